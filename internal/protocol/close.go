@@ -1,0 +1,132 @@
+package protocol
+
+import (
+	"errors"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+// lingerTime is how long a close waits for its answer, beyond a round trip.
+// Closing the connection any earlier could lose the close frame.
+const lingerTime = 1000
+
+type phase uint8
+
+const (
+	phaseOpen      phase = iota
+	phaseDraining        // delivering what was sent before the close
+	phaseFarewell        // the close frame goes with the next Poll
+	phaseLingering       // waiting for the peer's answer
+	phaseDone
+)
+
+type closing struct {
+	phase    phase
+	why      *session.CloseError
+	answer   bool // the peer has closed too, so no answer will come
+	deadline int64
+}
+
+// AsCloseError returns the *session.CloseError in err, or makes one with code.
+func AsCloseError(err error, code session.Code) *session.CloseError {
+	if why, ok := errors.AsType[*session.CloseError](err); ok {
+		return why
+	}
+	return &session.CloseError{Code: code, Reason: err.Error()}
+}
+
+// Close ends the session once the peer has everything that was sent before.
+func (e *Endpoint) Close(now int64, why *session.CloseError) {
+	if e.closing.why != nil {
+		return
+	}
+	e.leave(now, session.CauseClose)
+	e.closing = closing{phase: phaseDraining, why: why, deadline: now + e.cfg.CloseTimeout}
+	if !e.attached {
+		e.finish()
+	}
+}
+
+// Abort ends the session now, and drops what it holds.
+func (e *Endpoint) Abort(now int64, why *session.CloseError) {
+	if e.closing.phase > phaseDraining {
+		return
+	}
+	if e.closing.why == nil {
+		e.closing.why = why
+	}
+	e.discard()
+	e.closing.phase, e.closing.deadline = phaseFarewell, now
+	if !e.attached {
+		e.finish()
+	}
+}
+
+// Closing returns why the session is closing or has closed, or nil.
+func (e *Endpoint) Closing() *session.CloseError { return e.closing.why }
+
+// Done reports whether the session is over, and its connection can go.
+func (e *Endpoint) Done() bool { return e.closing.phase == phaseDone }
+
+func (e *Endpoint) closedByPeer(now int64, why *session.CloseError) {
+	if e.closing.phase == phaseLingering {
+		e.finish()
+		return
+	}
+	e.Abort(now, why)
+	e.closing.answer = true
+}
+
+// drained reports whether a closing session has nothing left to deliver.
+func (e *Endpoint) drained() bool { return e.closing.phase == phaseDraining && e.backlog == 0 }
+
+func (e *Endpoint) pollClose(now int64, out *Output) {
+	c := &e.closing
+	if c.phase == phaseDraining && (e.drained() || now >= c.deadline) {
+		if !e.drained() && c.why.Code == session.CodeNormal { // normal would hide the loss
+			c.why = &session.CloseError{Code: session.CodeTooSlow, Reason: "closed before everything could be delivered"}
+		}
+		e.Abort(now, c.why)
+	}
+	switch {
+	case c.phase == phaseFarewell:
+		// The last ack lets the peer resolve its receipts.
+		e.appendAck(now, out)
+		out.Add(LaneControl, CloseFrame(c.why))
+		c.phase, c.deadline = phaseLingering, now+lingerTime+e.clock.patience()
+		if c.answer {
+			e.finish()
+		}
+	case c.phase == phaseLingering && now >= c.deadline:
+		e.finish()
+	}
+}
+
+func (e *Endpoint) finish() {
+	e.discard()
+	e.closing.phase, e.attached = phaseDone, false
+}
+
+// discard empties the sending side, and resolves its receipts.
+func (e *Endpoint) discard() {
+	for i, l := range e.lanes {
+		if l == nil {
+			continue
+		}
+		for l.head != nil {
+			b := e.pop(i)
+			for _, c := range b.carried {
+				e.resolve(c.receipt, session.Unconfirmed)
+			}
+			b.free()
+		}
+		e.resolve(l.cut.receipt, session.Unconfirmed)
+		*l = sendLane{nextNumber: l.nextNumber}
+	}
+	for it := range e.buf.items(true) {
+		e.resolve(it.receipt, session.Unconfirmed)
+	}
+	e.buf, e.keys, e.in.keys = buffer{}, nil, keyTable{}
+	e.backlog, e.liveKeys, e.cutLanes = 0, 0, 0
+	e.leaveAt, e.sweepAt, e.raised = Never, Never, false
+}

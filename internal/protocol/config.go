@@ -1,0 +1,73 @@
+package protocol
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+// Never is the deadline of something that is not going to happen.
+const Never = math.MaxInt64
+
+// Config is one end's settings, with times in milliseconds. Endpoints share it
+// and do not change it.
+type Config struct {
+	// Gateway is true at the end that owns the clock and drives liveness.
+	Gateway bool
+	Limits  Limits
+	// BatchSize bounds a batch's frame, and so a datagram.
+	BatchSize  int
+	FlushBytes int
+	MaxBacklog int
+
+	MediumHold, LowHold                        int64
+	SilenceTimeout, StallTimeout, CloseTimeout int64
+}
+
+// NewConfig fills in the defaults.
+func NewConfig(t session.Tuning, gateway bool) (Config, error) {
+	if min(t.MediumHold, t.LowHold, t.SilenceTimeout, t.StallTimeout, t.CloseTimeout) < 0 ||
+		min(t.FlushBytes, t.MaxBacklog, t.MaxMessage, t.MaxKeys, t.Window) < 0 {
+		return Config{}, errors.New("a field of Tuning is negative")
+	}
+	if t.MaxMessage > 256<<20 || t.Window > 1<<30 {
+		return Config{}, errors.New("the limit of Tuning.MaxMessage is 256 MiB, and of Tuning.Window 1 GiB")
+	}
+	maxMessage := cmp.Or(t.MaxMessage, 1<<20)
+	return Config{
+		Gateway: gateway,
+		Limits: Limits{
+			MaxMessage: maxMessage,
+			MaxKeys:    cmp.Or(t.MaxKeys, 65536),
+			Window:     max(cmp.Or(t.Window, 2*maxMessage+4*creditReserve), maxMessage+2*creditReserve),
+		},
+		// QUIC packs datagrams first. This leaves streams room in every packet.
+		BatchSize:      1100,
+		FlushBytes:     cmp.Or(t.FlushBytes, 64<<10),
+		MaxBacklog:     cmp.Or(t.MaxBacklog, 4<<20),
+		MediumHold:     millis(cmp.Or(t.MediumHold, 250*time.Millisecond)),
+		LowHold:        millis(cmp.Or(t.LowHold, time.Second)),
+		SilenceTimeout: millis(cmp.Or(t.SilenceTimeout, 5*time.Second)),
+		StallTimeout:   millis(cmp.Or(t.StallTimeout, 10*time.Second)),
+		CloseTimeout:   millis(cmp.Or(t.CloseTimeout, 5*time.Second)),
+	}, nil
+}
+
+// hold is how long a message of this rank waits before a tick may take it.
+func (c *Config) hold(rank uint8) int64 {
+	switch rank {
+	case rankMedium:
+		return c.MediumHold
+	case rankLow:
+		return c.LowHold
+	}
+	return 0
+}
+
+// millis converts a positive duration, and never to zero.
+func millis(d time.Duration) int64 { return max(d.Milliseconds(), 1) }
+
+func duration(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }
