@@ -1,0 +1,33 @@
+package static
+
+import (
+	"bytes"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+)
+
+func TestServesTheClientAndRevalidates(t *testing.T) {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/any/path", nil)
+	first := httptest.NewRecorder()
+	Handler().ServeHTTP(first, request)
+	if !bytes.Equal(first.Body.Bytes(), client) {
+		t.Error("the body is not the client")
+	}
+	for name, want := range map[string]string{
+		"Content-Type":                "text/javascript; charset=utf-8",
+		"Cache-Control":               "no-cache",
+		"Access-Control-Allow-Origin": "*",
+	} {
+		if got := first.Header().Get(name); got != want {
+			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+
+	request.Header.Set("If-None-Match", first.Header().Get("ETag"))
+	second := httptest.NewRecorder()
+	Handler().ServeHTTP(second, request)
+	if second.Code != http.StatusNotModified {
+		t.Errorf("revalidating gave status %d", second.Code)
+	}
+}
