@@ -1,0 +1,285 @@
+package protocol
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+// simHistory is one session's life, all of it drawn from a seed.
+type simHistory struct {
+	*simNet
+	ledgers [2]*simLedger
+	// cramped is true if the backlog limit is small enough to be reached.
+	cramped bool
+}
+
+func simPick[T any](n *simNet, choices ...T) T { return choices[n.rng.IntN(len(choices))] }
+
+func newSimHistory(seed uint64) *simHistory {
+	dice := newSimNet(^seed, session.Tuning{}, session.Tuning{})
+	h := &simHistory{cramped: dice.chance(0.05)}
+	tuning := func() session.Tuning {
+		t := session.Tuning{
+			MaxMessage: simPick(dice, 3000, 40_000, 0), Window: simPick(dice, 1, 0),
+			MaxKeys: simPick(dice, 4, 0, 0), FlushBytes: simPick(dice, 500, 0),
+		}
+		if h.cramped {
+			t.MaxMessage, t.MaxBacklog = 3000, 12_000
+		}
+		return t
+	}
+	h.simNet = newSimNet(seed, tuning(), tuning())
+	webSockets := simPick(dice, 0, 0, 0.5, 0.5, 1)
+	h.single = func() bool { return h.chance(webSockets) }
+	for side, s := range h.ends {
+		h.ledgers[side] = newSimLedger(s)
+		s.tick = []int64{50, 16}[side]
+		s.path = simPath{
+			delay: 1 + h.rng.Int64N(150), jitter: simPick[int64](dice, 0, 10, 80, 400),
+			loss: simPick(dice, 0, 0.05, 0.15, 0.3), repeat: simPick(dice, 0, 0.2), stall: simPick(dice, 0, 0.02, 0.1),
+			rate: simPick(dice, 0, 0, 30.0, 500), queue: 1000,
+		}
+	}
+	return h
+}
+
+// burst sends a few messages from one end.
+func (h *simHistory) burst(l *simLedger, deliveries []session.Delivery, large float64) {
+	for range simPick(h.simNet, 1, 1, 2, 6) {
+		o := session.Options{
+			Priority: priorityOf(uint8(h.rng.IntN(ranks))), Delivery: simPick(h.simNet, deliveries...),
+			Channel: simPick(h.simNet, 0, 0, 0, 1, 31),
+		}
+		if o.Delivery == session.Latest {
+			o.Key, o.Remove = simPick[uint32](h.simNet, 0, 0, 1, 1<<32-1), h.chance(0.25)
+		}
+		if l.from.side == simGateway && h.chance(0.1) {
+			o.From = simPick[uint32](h.simNet, 1, session.MaxPeer)
+		}
+		if h.chance(0.2) {
+			o.TTL = duration(1 + h.rng.Int64N(300))
+		}
+		size := 4 + h.rng.IntN(simPick(h.simNet, 20, 20, 20, 400))
+		if h.chance(large) {
+			size = min(simPick(h.simNet, 1030, 1030, 1030, 2900, 2900, 39_990)+h.rng.IntN(80), l.from.peer.MaxMessage)
+		}
+		_ = l.send(o, size, h.chance(0.4)) // the ledger judges the error
+	}
+}
+
+// plan schedules traffic and faults over the next span milliseconds.
+func (h *simHistory) plan(span int64) {
+	sometime := func(run func()) { h.at(h.now+h.rng.Int64N(span), run) }
+	deliveries := simPick(h.simNet,
+		[]session.Delivery{0, 1, 2, 3, 4, 5}, []session.Delivery{0, 1, 2, 3, 4, 5, 5, 5},
+		[]session.Delivery{session.Latest}, []session.Delivery{session.Ordered, session.Sequenced, session.ReliableSequenced})
+	large := simPick(h.simNet, 0, 0, 0.03, 0.03, 0.2)
+	for side, l := range h.ledgers {
+		for range simPick(h.simNet, 0, 8, 20, 40) {
+			sometime(func() { h.burst(l, deliveries, large) })
+		}
+		s := h.ends[side]
+		sometime(func() { s.Flush(s.now()) })
+		sometime(func() { s.Raise(s.now()) })
+		if h.chance(0.3) {
+			sometime(func() { s.busyUntil = h.now + h.rng.Int64N(8000) })
+		}
+		if h.chance(0.1) {
+			sometime(func() { s.Close(s.now(), &session.CloseError{Code: session.CodeNormal}) })
+		}
+	}
+	if h.chance(0.04) { // enough to fill a small window
+		s, l := h.ends[simClient], h.ledgers[simGateway]
+		sometime(func() {
+			s.busyUntil = h.now + 4000
+			for range 25 {
+				h.burst(l, deliveries, 1)
+			}
+		})
+	}
+	for range 3 {
+		sometime(h.ledgers[simGateway].sendEvent)
+	}
+	for range simPick(h.simNet, 0, 0, 1, 3, 8) {
+		sometime(h.cut)
+	}
+}
+
+// settle waits until both ends have delivered everything and freed what they may.
+func (h *simHistory) settle(keysLeft bool) {
+	clean := func(s *simEnd) bool {
+		return s.Backlog() == 0 && s.buf.used|s.busy|s.cutLanes == 0 && s.buf.queued == [ranks]tally{} &&
+			s.buf.waiting == [ranks]tally{} && s.buf.waitingBytes|s.buf.droppables|s.pacer.inFlight|s.pacer.batches == 0 &&
+			s.in.started == s.in.consumed && s.in.datagramBytes == 0 && len(s.in.keys.removed) == 0 &&
+			len(s.keys) == s.liveKeys && len(s.peerEnd().in.keys.states) == s.liveKeys && (keysLeft || s.liveKeys == 0)
+	}
+	for _, s := range h.ends {
+		s.Flush(s.now())
+	}
+	for giveUp := h.now + 200_000; h.err == nil && h.closed() == nil; h.run(130) {
+		if clean(h.ends[0]) && clean(h.ends[1]) {
+			for _, l := range h.ledgers {
+				l.checkDelivered()
+				l.checkReceipts()
+			}
+			return
+		}
+		if h.now > giveUp {
+			h.failf("the ends did not settle:\n%+v\n%+v", h.ends[0].Stats(h.now), h.ends[1].Stats(h.now+simSkew))
+		}
+	}
+}
+
+// end closes the session, if nothing has, and checks how it ended.
+func (h *simHistory) end() {
+	if s := simPick(h.simNet, h.ends[:]...); h.closed() == nil {
+		s.Close(s.now(), &session.CloseError{Code: session.CodeNormal})
+	}
+	for giveUp := h.now + 30_000; h.err == nil && (!h.ends[0].Done() || !h.ends[1].Done()); h.run(500) {
+		for _, s := range h.ends {
+			if s.conn == nil && s.peerEnd().Done() { // its time to resume runs out
+				s.Abort(s.now(), &session.CloseError{Code: session.CodeLost})
+			}
+		}
+		if h.now > giveUp {
+			h.failf("the close did not finish")
+		}
+	}
+	if h.err != nil {
+		return
+	}
+	for side, s := range h.ends {
+		switch why := s.Closing(); why.Code {
+		case session.CodeNormal:
+			if why.Remote {
+				h.ledgers[1-side].checkDelivered()
+			}
+		case session.CodeTooSlow:
+			if !h.cramped && !strings.HasPrefix(why.Reason, "closed before") {
+				h.failf("end %d: %v", side, why)
+			}
+		case session.CodeLost, session.CodeCannotResume:
+		default:
+			h.failf("end %d: %v", side, why)
+		}
+		h.ledgers[side].checkReceipts()
+		if s.Backlog() != 0 || len(s.keys)+len(s.in.keys.states) != 0 || s.Deadline(s.now()) != Never {
+			h.failf("end %d holds on to something after its close", side)
+		}
+	}
+}
+
+func (h *simHistory) play() error {
+	h.dial()
+	span := simPick[int64](h.simNet, 300, 1500, 5000)
+	h.plan(span)
+	h.run(span)
+	h.settle(true)
+	for _, l := range h.ledgers {
+		for _, k := range l.keyOrder {
+			if last := k.values[len(k.values)-1]; !last.Remove {
+				o := last.Options
+				o.Remove, o.Receipt = true, nil
+				if err := l.send(o, 0, false); err != nil && h.closed() == nil {
+					h.failf("a live key could not be removed: %v", err)
+				}
+			}
+		}
+	}
+	h.settle(false)
+	h.end()
+	return h.err
+}
+
+func simSetting(t *testing.T, name string, otherwise uint64) uint64 {
+	if os.Getenv(name) == "" {
+		return otherwise
+	}
+	n, err := strconv.ParseUint(os.Getenv(name), 10, 64)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return n
+}
+
+// TestHistories plays PIGGYBACK_HISTORIES sessions, with seeds that count up
+// from PIGGYBACK_SEED.
+func TestHistories(t *testing.T) {
+	first, count := simSetting(t, "PIGGYBACK_SEED", 1), simSetting(t, "PIGGYBACK_HISTORIES", 1000)
+	var total session.Counters
+	failures := 0
+	for i := uint64(0); i < count && failures < 5; i++ {
+		h := newSimHistory(first + i)
+		if err := h.play(); err != nil {
+			t.Errorf("PIGGYBACK_SEED=%d PIGGYBACK_HISTORIES=1: %v", first+i, err)
+			failures++
+		}
+		for _, s := range h.ends {
+			total.Add(s.Counters())
+		}
+	}
+	t.Logf("%d histories: %+v", count, total)
+	if count >= 100 && min(total.Resumes, total.Resent, total.Replaced, total.Expired, total.DatagramsLost) == 0 {
+		t.Error("the histories left a kind of fault untried")
+	}
+}
+
+func TestHistoriesCatchABrokenProtocol(t *testing.T) {
+	for name, c := range map[string]struct {
+		meddle func(*simEnd)
+		want   string
+	}{
+		"the receiver forgets its keys' versions": {
+			func(s *simEnd) {
+				for id, state := range s.in.keys.states {
+					state.next = 0
+					s.in.keys.states[id] = state
+				}
+			}, "a key went backwards",
+		},
+		"the receiver forgets its sequence numbers": {
+			func(s *simEnd) { clear(s.in.nextSequence[:]) }, "a sequenced channel went backwards",
+		},
+		"the receiver forgets which datagrams it has had": {
+			func(s *simEnd) {
+				s.in.datagrams.floor, s.in.datagrams.list = 0, s.in.datagrams.list[max(len(s.in.datagrams.list)-1, 0):]
+			}, "arrived twice",
+		},
+		"a resume does not send again what was in flight": {
+			func(s *simEnd) {
+				for lane := range each(s.busy &^ (1 << LaneDatagram)) {
+					for b := s.lanes[lane].head; b != s.lanes[lane].unsent && !s.attached; b = b.next {
+						s.backlog -= len(b.body)
+						b.body = appendVarint(b.body[:0], b.number)
+						s.backlog += len(b.body)
+					}
+				}
+			}, "was lost",
+		},
+		"a lost value is not sent again": {
+			func(s *simEnd) {
+				for _, it := range s.keys {
+					if it.number >= 0 && !it.removed {
+						s.keyArrived(it)
+					}
+				}
+			}, "a key did not settle",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range uint64(500) {
+				h := newSimHistory(seed)
+				h.meddle = c.meddle
+				if err := h.play(); err != nil && strings.Contains(err.Error(), c.want) {
+					t.Logf("seed %d: %v", seed, err)
+					return
+				}
+			}
+			t.Errorf("no history reported %q", c.want)
+		})
+	}
+}
