@@ -25,6 +25,8 @@ func (e *Endpoint) Tick(now int64) {
 		e.leave(now, session.CauseTick)
 	case e.raised:
 		e.leave(now, session.CauseViewerMoved)
+	case topRank(&e.buf.waiting) >= rankNone: // what had a hold has been dropped
+		e.leaveAt = Never
 	default:
 		e.leave(now, session.CauseHold)
 	}
