@@ -28,6 +28,7 @@ type buffer struct {
 
 	queued, waiting [ranks]tally // queued includes waiting
 	waitingBytes    int
+	waitingCost     int // their part of the backlog
 	droppables      int
 }
 
@@ -56,6 +57,7 @@ func (b *buffer) count(it *item, sign int) {
 		b.waiting[it.rank].messages += sign
 		b.waiting[it.rank].bytes += size
 		b.waitingBytes += size
+		b.waitingCost += sign * it.cost()
 	}
 	if droppable(it.delivery) {
 		b.droppables += sign
@@ -107,7 +109,7 @@ func (b *buffer) leave() {
 	}
 	b.dueBefore = b.nextOrder
 	b.waiting = [ranks]tally{}
-	b.waitingBytes = 0
+	b.waitingBytes, b.waitingCost = 0, 0
 }
 
 // items yields the waiting items, and the due ones too if asked. The caller may

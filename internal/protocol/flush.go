@@ -7,7 +7,7 @@ func (e *Endpoint) schedule(now int64, it *item, rank uint8) {
 	switch {
 	case rank == rankImmediate:
 		e.leave(now, session.CauseImmediate)
-	case e.buf.waitingBytes >= e.cfg.FlushBytes:
+	case e.buf.waitingBytes >= e.cfg.FlushBytes, e.buf.waitingCost >= e.cfg.MaxBacklog/2:
 		e.leave(now, session.CauseFull)
 	case rank != rankNone && it.order >= e.buf.dueBefore:
 		e.leaveAt = min(e.leaveAt, now+e.cfg.hold(rank))
