@@ -52,7 +52,8 @@ func (e *Endpoint) Abort(now int64, why *session.CloseError) {
 	if e.closing.phase > phaseDraining {
 		return
 	}
-	if e.closing.why == nil {
+	// A normal close tells the peer that it has everything, so it must not hide a loss.
+	if e.closing.why == nil || e.closing.why.Code == session.CodeNormal && !why.Remote && !e.drained() {
 		e.closing.why = why
 	}
 	e.discard()
@@ -83,10 +84,8 @@ func (e *Endpoint) drained() bool { return e.closing.phase == phaseDraining && e
 func (e *Endpoint) pollClose(now int64, out *Output) {
 	c := &e.closing
 	if c.phase == phaseDraining && (e.drained() || now >= c.deadline) {
-		if !e.drained() && c.why.Code == session.CodeNormal { // normal would hide the loss
-			c.why = &session.CloseError{Code: session.CodeTooSlow, Reason: "closed before everything could be delivered"}
-		}
-		e.Abort(now, c.why)
+		// A drained session keeps the reason that it has.
+		e.Abort(now, &session.CloseError{Code: session.CodeTooSlow, Reason: "closed before everything could be delivered"})
 	}
 	switch {
 	case c.phase == phaseFarewell:
