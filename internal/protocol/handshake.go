@@ -99,19 +99,24 @@ func ParseHello(frame []byte) (Hello, error) {
 // returned as a remote *session.CloseError.
 func ParseWelcome(frame []byte) (Welcome, error) {
 	var w Welcome
-	if frame[0] == typeClose {
-		return w, parseClose(frameBody(frame))
+	if whole, _, err := SplitFrame(frame); err == nil && whole[0] == typeClose {
+		return w, parseClose(frameBody(whole))
 	}
 	if err := parseGreeting(frame, typeWelcome, "welcome", &w); err != nil {
 		return w, err
 	}
-	if w.SilenceTimeout < 1 || w.Time < 0 || w.Time > maxVarint {
+	if w.SilenceTimeout < 1 || min(w.Start, w.Time, w.Held, w.ResumeTimeout) < 0 ||
+		max(w.Start, w.Time, w.Held, w.ResumeTimeout, w.SilenceTimeout) > maxVarint {
 		return w, malformed("the welcome's times are out of range")
 	}
 	return w, w.Limits.check()
 }
 
 func parseGreeting(frame []byte, typ byte, what string, into any) error {
+	frame, _, err := SplitFrame(frame)
+	if err != nil {
+		return err
+	}
 	if frame[0] != typ {
 		return malformed("the first frame is not a %s", what)
 	}
