@@ -64,11 +64,8 @@ func (p *pacer) sent(weight int) bool {
 
 // release takes a batch off the path, once.
 func (p *pacer) release(b *batch) {
-	if b.weight > 0 {
-		p.inFlight -= b.weight
-		p.batches--
-		b.weight = 0
-	}
+	p.inFlight -= b.weight
+	b.weight = 0
 }
 
 // sample takes the RTT of a batch, and the bytes that left the path meanwhile.

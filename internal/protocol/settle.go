@@ -74,6 +74,7 @@ func (e *Endpoint) settleStream(lane int) {
 		l.unsent = b.next
 	} else {
 		l.sentBytes -= len(b.body)
+		e.pacer.batches--
 	}
 	e.backlog -= len(b.body)
 	for _, c := range b.carried {
@@ -90,6 +91,7 @@ func (e *Endpoint) settleStream(lane int) {
 // settleDatagram resolves the oldest datagram batch as arrived or lost.
 func (e *Endpoint) settleDatagram(now int64, arrived bool, resent *resend) {
 	b := e.pop(LaneDatagram)
+	e.pacer.batches--
 	e.loss -= e.loss / 32
 	outcome := session.Acknowledged
 	if arrived {
