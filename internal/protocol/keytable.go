@@ -1,15 +1,18 @@
 package protocol
 
+import "container/heap"
+
 // keyState is what a receiver knows of a key.
 type keyState struct {
 	next    int64 // the lowest datagram batch that may still change it
 	removed bool
+	listed  bool // it has a tombstone, and never more than one
 }
 
 // keyTable keeps a receiver's Latest keys from going backwards.
 type keyTable struct {
 	states  map[keyID]keyState
-	removed map[keyID]struct{} // the keys that forget has to look at
+	removed tombstones
 	floor   int64
 }
 
@@ -21,13 +24,11 @@ func (t *keyTable) set(id keyID, next int64, removed, fromStream bool) bool {
 		return false
 	}
 	if t.states == nil {
-		t.states, t.removed = make(map[keyID]keyState), make(map[keyID]struct{})
+		t.states = make(map[keyID]keyState)
 	}
-	t.states[id] = keyState{next: next, removed: removed}
-	if removed {
-		t.removed[id] = struct{}{}
-	} else if old.removed {
-		delete(t.removed, id)
+	t.states[id] = keyState{next: next, removed: removed, listed: old.listed || removed}
+	if removed && !old.listed {
+		heap.Push(&t.removed, tombstone{id, next})
 	}
 	return !removed || !old.removed
 }
@@ -35,10 +36,38 @@ func (t *keyTable) set(id keyID, next int64, removed, fromStream bool) bool {
 // forget frees the removed keys that no batch from floor on can predate.
 func (t *keyTable) forget(floor int64) {
 	t.floor = floor
-	for id := range t.removed {
-		if t.states[id].next <= floor {
+	for len(t.removed) > 0 && t.removed[0].next <= floor {
+		id := t.removed[0].id
+		switch state := t.states[id]; {
+		case !state.removed:
+			t.states[id] = keyState{next: state.next}
+		case state.next <= floor:
 			delete(t.states, id)
-			delete(t.removed, id)
+		default: // removed again since
+			t.removed[0].next = state.next
+			heap.Fix(&t.removed, 0)
+			continue
 		}
+		heap.Pop(&t.removed)
 	}
+}
+
+// tombstone says from which floor on to look at a removed key.
+type tombstone struct {
+	id   keyID
+	next int64
+}
+
+// tombstones is a heap, so that a rise of the floor costs only what it frees.
+type tombstones []tombstone
+
+func (h tombstones) Len() int           { return len(h) }
+func (h tombstones) Less(i, j int) bool { return h[i].next < h[j].next }
+func (h tombstones) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *tombstones) Push(x any)        { *h = append(*h, x.(tombstone)) }
+
+// Pop returns nothing, which spares an allocation.
+func (h *tombstones) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil
 }
