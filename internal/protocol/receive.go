@@ -10,8 +10,11 @@ import (
 	"github.com/piggyback/piggyback/session"
 )
 
-// maxEvent bounds an event's JSON.
-const maxEvent = 8 << 10
+const (
+	// maxEvent bounds an event's JSON.
+	maxEvent = 8 << 10
+	slabSize = 1 << 10
+)
 
 // Cost is what a delivered message holds of the receiver's window.
 type Cost struct {
@@ -49,6 +52,22 @@ type receiver struct {
 	ackAt      int64
 	newestLane byte // of the last batch to arrive, which the ack times
 	newestAt   int64
+
+	slab []byte
+}
+
+// keep copies a message's data. Small ones share an allocation, packed so that
+// the window bounds the memory that they hold.
+func (in *receiver) keep(data []byte) []byte {
+	if len(data) > smallData {
+		return bytes.Clone(data)
+	}
+	if len(data) > len(in.slab) {
+		in.slab = make([]byte, slabSize)
+	}
+	n := copy(in.slab, data)
+	data, in.slab = in.slab[:n:n], in.slab[n:]
+	return data
 }
 
 func (in *receiver) restart(now int64) {
@@ -160,7 +179,7 @@ func (e *Endpoint) receiveStream(now int64, lane byte, r *reader) (int, error) {
 			return 0, nil
 		}
 		l.cut = nil
-		if err := e.deliver(now, rec, true); err != nil {
+		if err := e.deliver(now, rec, true, true); err != nil {
 			return 0, err
 		}
 	}
@@ -169,8 +188,6 @@ func (e *Endpoint) receiveStream(now int64, lane byte, r *reader) (int, error) {
 
 // receiveRuns decodes and delivers the messages of a batch.
 func (e *Endpoint) receiveRuns(now int64, lane byte, number int64, r *reader) (int, error) {
-	// One copy serves all of the batch's messages; each gets a slice of its own.
-	r.b = bytes.Clone(r.b)
 	var rec record
 	total := 0
 	for len(r.b) > 0 {
@@ -258,15 +275,17 @@ func (e *Endpoint) receiveRecord(now int64, lane byte, r *reader, rec *record) e
 		}
 		if len(rec.Data) < rec.size {
 			cut := *rec
+			cut.Data = bytes.Clone(rec.Data)
 			e.in.lanes[lane].cut = &cut
 			return nil
 		}
 	}
-	return e.deliver(now, rec, stream)
+	return e.deliver(now, rec, stream, false)
 }
 
-// deliver hands a whole message to the sink, unless a newer one came first.
-func (e *Endpoint) deliver(now int64, rec *record, stream bool) error {
+// deliver hands a whole message to the sink, unless a newer one came first. It
+// copies the data unless that is owned.
+func (e *Endpoint) deliver(now int64, rec *record, stream, owned bool) error {
 	in := &e.in
 	cost := Cost{bytes: int32(rec.size + messageCost), stream: stream}
 	if !stream {
@@ -297,6 +316,9 @@ func (e *Endpoint) deliver(now int64, rec *record, stream bool) error {
 	if !fresh {
 		e.Consume(now, cost)
 		return nil
+	}
+	if !owned {
+		rec.Data = in.keep(rec.Data)
 	}
 	sentAt := rec.time
 	if e.cfg.Gateway { // a client cannot claim the future
