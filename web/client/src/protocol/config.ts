@@ -1,0 +1,31 @@
+import type { Tuning } from "../api.js";
+import { rankLow, rankMedium } from "./item.js";
+
+/** The deadline of something that is not going to happen. */
+export const never = Infinity;
+/** Bounds a batch's frame, and so a datagram. Firefox starts with a limit of 1024, and drops more without a word. */
+export const batchSize = 1000;
+/** The part of the peer's window that large messages leave to small ones, so that urgent messages can still pass. */
+export const creditReserve = 65536;
+
+export type Config = Required<Tuning>;
+
+/** Fills in the defaults. */
+export function newConfig(t: Tuning): Config {
+  const maxMessage = t.maxMessage || 1 << 20;
+  return {
+    mediumHold: t.mediumHold || 250,
+    lowHold: t.lowHold || 1000,
+    flushBytes: t.flushBytes || 64 << 10,
+    maxBacklog: t.maxBacklog || 4 << 20,
+    maxMessage,
+    maxKeys: t.maxKeys || 65536,
+    window: Math.max(t.window || 2 * maxMessage + 4 * creditReserve, maxMessage + 2 * creditReserve),
+    stallTimeout: t.stallTimeout || 10_000,
+    closeTimeout: t.closeTimeout || 5000,
+  };
+}
+
+/** How long a message of this rank waits before a tick may take it. */
+export const hold = (cfg: Config, rank: number): number =>
+  rank === rankMedium ? cfg.mediumHold : rank === rankLow ? cfg.lowHold : 0;

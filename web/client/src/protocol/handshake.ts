@@ -1,0 +1,100 @@
+// The build keeps every property named in this file's interfaces, since they are JSON on the wire.
+
+import { CloseError } from "../api.js";
+import { codes } from "../names.js";
+import { creditReserve } from "./config.js";
+import {
+  type Bytes,
+  decodeText,
+  encodeText,
+  frameHeader,
+  malformed,
+  maxFrame,
+  maxVarint,
+  type Reader,
+  typeClose,
+  typeHello,
+  typeWelcome,
+  version,
+  Writer,
+} from "./frame.js";
+
+const maxReason = 1000;
+
+/** What one end tells the other that it accepts. */
+export interface Limits {
+  maxMessage: number;
+  maxKeys: number;
+  window: number;
+}
+
+/** The answer to a GET of the gateway's URL. */
+export interface Discovery {
+  webtransport?: string;
+  certificateHashes?: string[];
+}
+
+/** The client's first frame on every connection. */
+export interface Hello {
+  token?: string;
+  params?: Record<string, string>;
+  limits: Limits;
+  resume?: { id: string; secret: string; epoch: number };
+}
+
+/** The gateway's answer to a hello that it accepts. */
+export interface Welcome {
+  version: number;
+  id: string;
+  secret: string;
+  limits: Limits;
+  start: number;
+  time: number;
+  held: number;
+  silenceTimeout: number;
+  resumeTimeout: number;
+  resumeUrl?: string;
+}
+
+const frame = (type: number, body: Bytes): Bytes => new Writer(frameHeader + body.length).frame(type, body).bytes();
+
+export function helloFrame(hello: Hello): Bytes {
+  const body = encodeText(JSON.stringify({ version, ...hello }));
+  if (body.length > maxFrame) throw new RangeError(`token and params take more than ${maxFrame} bytes`);
+  return frame(typeHello, body);
+}
+
+/** Returns undefined for what is not JSON. */
+export function parseJSON<T>(bytes: Bytes): T | undefined {
+  try {
+    return JSON.parse(decodeText(bytes));
+  } catch {}
+}
+
+/** Reads a connection's first frame. It throws a refusal as a remote CloseError. */
+export function parseWelcome(r: Reader): Welcome {
+  const type = r.byte();
+  const body = r.frameBody();
+  if (type === typeClose) throw parseClose(body);
+  const w = (type === typeWelcome && parseJSON<Welcome>(body.take())) || malformed("the first frame is not a welcome");
+  if (w.version !== version) throw new CloseError("version", `the gateway speaks ${w.version}, the client ${version}`);
+  const { maxMessage, maxKeys, window } = w.limits ?? {};
+  const limitsFit = maxMessage > 0 && maxKeys > 0 && window < 2 ** 31 && window - maxMessage >= 2 * creditReserve;
+  return limitsFit && w.silenceTimeout > 0 && w.time >= 0 && w.time <= maxVarint
+    ? w
+    : malformed("the welcome is out of range");
+}
+
+export function closeFrame({ code, reason }: CloseError): Bytes {
+  const body = new Writer(3 + maxReason).varint(typeof code === "number" ? code : codes.indexOf(code));
+  // encodeInto stops before a character that does not fit.
+  body.length += new TextEncoder().encodeInto(reason, body.data.subarray(body.length, body.length + maxReason)).written;
+  return frame(typeClose, body.bytes());
+}
+
+export function parseClose(r: Reader): CloseError {
+  r.what = "a close frame";
+  const code = r.varint(0xffff);
+  if (r.left > maxReason) r.fail();
+  return new CloseError(codes[code] ?? code, decodeText(r.take()), true);
+}

@@ -1,0 +1,170 @@
+import { sendAck } from "./ack.js";
+import { type Carried, Encoder, large, packetOverhead } from "./batch.js";
+import { flowDatagram } from "./buffer.js";
+import { phaseDraining, pollClose } from "./close.js";
+import type { Endpoint } from "./endpoint.js";
+import { type Bytes, empty, flagAckNow, laneDatagram, Writer } from "./frame.js";
+import { cost, deliveryLatest, type Item } from "./item.js";
+import { probeAt, sendProbe, stallAt } from "./probe.js";
+import { affordable, Scheduler, sendable } from "./scheduler.js";
+import { expire, sweep } from "./send.js";
+
+/** Ends a poll, so that what is sent meanwhile can go ahead of the rest. */
+const pollBytes = 32 << 10;
+
+/** What to write. WebSocket sends it as one message; WebTransport sends each chunk as a datagram or on its stream. */
+export class Output extends Writer {
+  chunks: { lane: number; start: number; end: number }[] = [];
+
+  constructor() {
+    // Past pollBytes come at most two batches, a probe, two acks and a close.
+    super(pollBytes + 8192);
+  }
+
+  /** Gives the bytes after the last chunk to a lane. */
+  mark(lane: number): void {
+    const last = this.chunks.at(-1);
+    if (lane !== laneDatagram && last?.lane === lane) last.end = this.length;
+    else this.chunks.push({ lane, start: last?.end ?? 0, end: this.length });
+  }
+}
+
+/** Runs the timers and fills out with what may be sent now. If the connection is dead, it returns why instead. */
+export function poll(e: Endpoint, now: number, out: Output): string | undefined {
+  out.length = 0;
+  out.chunks = [];
+  if (now >= e.sweepAt) sweep(e, now);
+  if (e.attached && e.phase <= phaseDraining) {
+    if (now >= e.heardAt + e.silenceTimeout) return "the connection fell silent";
+    if (now >= stallAt(e)) return "a stream stopped making progress";
+    sendDue(e, now, out);
+    if (now >= probeAt(e)) sendProbe(e, now, out);
+    sendAck(e, now, out);
+  }
+  pollClose(e, now, out);
+  for (const { lane, start, end } of out.chunks) {
+    e.counters[lane === laneDatagram ? "datagramBytes" : "streamBytes"] += end - start;
+  }
+}
+
+export const newBatch = (e: Endpoint, lane: number): Encoder => new Encoder(e.lanes[lane], lane, e.clock.offset);
+
+/** Gives the flows their turns while the pacer allows. A turn is at most a batch; datagram flows fill one together. */
+function sendDue(e: Endpoint, now: number, out: Output): void {
+  let datagram: Encoder | undefined;
+  while (out.length < pollBytes) {
+    const ready = sendable(e);
+    if (!ready) {
+      e.scheduler = new Scheduler(Math.min(e.scheduler.noneCredit, 0));
+      break;
+    }
+    if (!e.pacer.open) {
+      e.pacer.limitedAt = now;
+      break;
+    }
+    const [flow, rank] = e.scheduler.pick(ready);
+    if (flow < flowDatagram) {
+      e.scheduler.charge(ready, rank, streamTurn(e, now, flow, rank, out));
+      continue;
+    }
+    datagram ??= newBatch(e, laneDatagram);
+    const before = datagram.length;
+    const full = fillDatagram(e, now, flow, datagram);
+    e.scheduler.charge(ready, rank, datagram.length - before);
+    if (full) {
+      sendDatagram(e, now, datagram, out);
+      datagram = undefined;
+    }
+  }
+  if (datagram) sendDatagram(e, now, datagram, out);
+}
+
+/** Moves a flow's due messages into c, and reports whether c filled. */
+function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boolean {
+  for (const { due } = e.buf.flows[flow]; due.head; ) {
+    const it = due.head;
+    if (it.expires <= now) {
+      expire(e, it);
+      continue;
+    }
+    if (!c.add(it)) return true;
+    const what = dequeue(e, it);
+    c.batch.carry(what);
+    if (what.key) it.number = c.batch.number;
+    else e.backlog -= cost(it);
+  }
+  return false;
+}
+
+/** Takes it out of the buffer, and returns what its batch has to carry. */
+function dequeue(e: Endpoint, it: Item): Carried {
+  const { receipt } = it;
+  e.buf.remove(it);
+  it.receipt = undefined;
+  if (!it.again) e.counters.messagesSent++;
+  return { key: it.delivery === deliveryLatest ? it : undefined, receipt };
+}
+
+export function sendDatagram(e: Endpoint, now: number, c: Encoder, out: Output): void {
+  c.finish();
+  transmit(e, now, laneDatagram, out);
+}
+
+/** Sends one batch on a stream lane, and returns its size. */
+function streamTurn(e: Endpoint, now: number, lane: number, rank: number, out: Output): number {
+  const l = e.lanes[lane];
+  if (l.sent === l.batches.length) {
+    const c = newBatch(e, lane);
+    fillStream(e, now, lane, c);
+    c.batch.rank = rank;
+    c.finish();
+    e.backlog += c.length;
+  }
+  const size = l.batches[l.sent].body.length;
+  l.sentBytes += size;
+  transmit(e, now, lane, out);
+  return size;
+}
+
+function fillStream(e: Endpoint, now: number, lane: number, c: Encoder): void {
+  const l = e.lanes[lane];
+  /** Follows a part of a message into c: rest is what it has yet to send. */
+  const added = (what: Carried, rank: number, rest: Bytes) => {
+    e.backlog += rest.length;
+    l.cut = rest.length ? { ...what, rank, rest } : undefined;
+    if (l.cut) return;
+    c.batch.carry(what);
+    if (what.key) c.batch.urgent = true; // its next value waits for this ack
+  };
+  if (l.cut) {
+    e.backlog -= l.cut.rest.length;
+    added(l.cut, l.cut.rank, c.fill(l.cut.rest));
+  }
+  for (const { due } = e.buf.flows[lane]; due.head && !l.cut; ) {
+    const it = due.head;
+    if (it.expires <= now) {
+      expire(e, it);
+      continue;
+    }
+    const rest = affordable(e, it) && c.add(it, large(it), e.lanes[laneDatagram]);
+    if (!rest) return;
+    added(dequeue(e, it), it.rank, rest);
+    e.creditSpent += cost(it);
+    e.backlog -= cost(it);
+    it.onStream = true;
+    it.data = empty;
+  }
+}
+
+/** Puts a lane's first unsent batch on the link. */
+function transmit(e: Endpoint, now: number, lane: number, out: Output): void {
+  const l = e.lanes[lane];
+  if (!l.sent) l.progressAt = now;
+  const b = l.batches[l.sent++];
+  b.sentAt = now;
+  b.weight = b.body.length + packetOverhead;
+  b.resolved = e.pacer.resolved;
+  const ask = e.pacer.sent(b.weight) || b.urgent || !!e.why || l.sentBytes >= e.pacer.limit;
+  e.prober.sent(now, ask, lane === laneDatagram && b.carried.length > 0);
+  out.frame(ask ? lane | flagAckNow : lane, b.body).mark(lane);
+}

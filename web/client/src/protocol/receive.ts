@@ -1,0 +1,246 @@
+import { CloseError, type Message, type PeerEvent } from "../api.js";
+import { deliveries, priorities } from "../names.js";
+import { noLane, Spans } from "./ack.js";
+import { maxRun } from "./batch.js";
+import { times } from "./buffer.js";
+import { abort, closedByPeer, phaseDone, phaseDraining } from "./close.js";
+import { creditReserve, never } from "./config.js";
+import type { Endpoint } from "./endpoint.js";
+import {
+  type Bytes,
+  flagAckNow,
+  laneDatagram,
+  laneEvents,
+  laneReliable,
+  malformed,
+  maxVarint,
+  Reader,
+  typeAck,
+  typeClose,
+  typeExtension,
+  unzigzag,
+} from "./frame.js";
+import { parseClose, parseJSON } from "./handshake.js";
+import {
+  datagramClass,
+  deliveryEvent,
+  deliveryLatest,
+  deliveryOrdered,
+  messageCost,
+  ranks,
+  sequenced,
+} from "./item.js";
+import { KeyTable, keyOf, keySlack } from "./keytable.js";
+import { ackDelay } from "./probe.js";
+import { receiveAck } from "./settle.js";
+
+/** Bounds an event's JSON. */
+const maxEvent = 8 << 10;
+const maxPeer = 0xffffff;
+
+/** The bytes that a delivered message holds of the window: negative if it came in a datagram. */
+export type Cost = number;
+
+interface ReceiveLane {
+  next: number;
+  /** A message whose rest is yet to come. order is as deliver takes it. */
+  cut?: { message: Message; delivery: number; order: number; filled: number };
+}
+
+/** The receiving side of a session. */
+export class Receiver {
+  readonly lanes = times<ReceiveLane>(laneDatagram, () => ({ next: 0 }));
+  readonly datagrams = new Spans();
+  readonly keys = new KeyTable();
+  readonly nextSequence = times(32, () => 0);
+
+  // The window. Streams are held to it by credit. Datagrams can be lost, which would leak credit, so a full receiver
+  // drops them instead.
+  started = 0;
+  consumed = 0;
+  reported = 0;
+  datagramBytes = 0;
+
+  ackAt = never;
+  /** Of the last batch to arrive, which the ack times. */
+  newestLane = noLane;
+  newestAt = 0;
+
+  restart(now: number): void {
+    this.newestLane = noLane;
+    // Spare the peer a resend of what has arrived.
+    if (this.lanes.some((l) => l.next)) this.ackAt = now;
+  }
+}
+
+/** Takes whole frames from the connection, and keeps no reference to them. Malformed bytes close the session. */
+export function receive(e: Endpoint, now: number, data: Bytes): void {
+  if (!e.attached) return;
+  e.heardAt = now;
+  e.counters.bytesReceived += data.length;
+  try {
+    for (const r = new Reader(data); r.left && e.phase !== phaseDone; ) receiveFrame(e, now, r.byte(), r.frameBody());
+  } catch (why) {
+    if (!(why instanceof CloseError)) throw why;
+    abort(e, now, why);
+  }
+}
+
+function receiveFrame(e: Endpoint, now: number, type: number, r: Reader): void {
+  const lane = type & ~flagAckNow;
+  if (type === typeClose) closedByPeer(e, now, parseClose(r));
+  else if (e.phase > phaseDraining || (type & (flagAckNow | typeExtension)) === typeExtension) return;
+  else if (type === typeAck) receiveAck(e, now, r);
+  else if (lane > laneDatagram) malformed(`unexpected frame type 0x${type.toString(16)}`);
+  else {
+    e.in.ackAt = type & flagAckNow ? now : Math.min(e.in.ackAt, now + ackDelay);
+    r.what = `a batch on lane ${lane}`;
+    if (lane === laneDatagram) receiveDatagram(e, now, r);
+    else receiveStream(e, now, lane, r);
+  }
+}
+
+function receiveDatagram(e: Endpoint, now: number, r: Reader): void {
+  const number = r.varint(maxVarint - 1);
+  const floor = number - r.varint(number);
+  if (r.left && e.in.datagramBytes > e.cfg.window) return;
+  const expected = e.in.datagrams.end;
+  raiseFloor(e, floor);
+  if (!e.in.datagrams.add(number)) return;
+  if (number > expected) e.in.ackAt = now;
+  if (number >= expected) {
+    e.in.newestLane = laneDatagram;
+    e.in.newestAt = now;
+  }
+  receiveRuns(e, now, laneDatagram, number, r);
+}
+
+function raiseFloor(e: Endpoint, floor: number): void {
+  if (floor > e.in.datagrams.floor) e.in.datagrams.raise(floor);
+  if (floor > e.in.keys.floor) e.in.keys.forget(floor);
+}
+
+function receiveStream(e: Endpoint, now: number, lane: number, r: Reader): void {
+  const l = e.in.lanes[lane];
+  const number = r.varint();
+  if (number > l.next) malformed(`lane ${lane} skipped batch ${l.next}`);
+  if (number < l.next) return; // sent again after a resume
+  l.next++;
+  e.in.newestLane = lane;
+  e.in.newestAt = now;
+  const { cut } = l;
+  if (cut) {
+    const { data } = cut.message;
+    const part = r.take(data.length - cut.filled);
+    data.set(part, cut.filled);
+    cut.filled += part.length;
+    if (cut.filled < data.length) return;
+    l.cut = undefined;
+    deliver(e, now, cut.message, cut.delivery, cut.order, true);
+  }
+  receiveRuns(e, now, lane, number, r);
+}
+
+function carries(lane: number, delivery: number, channel: number): boolean {
+  if (lane < laneReliable) return delivery === deliveryOrdered && channel === lane;
+  if (lane < laneEvents) return delivery !== deliveryOrdered && delivery <= deliveryLatest;
+  return lane === laneEvents ? delivery === deliveryEvent : datagramClass(delivery);
+}
+
+/** Decodes and delivers the messages of a batch. */
+function receiveRuns(e: Endpoint, now: number, lane: number, number: number, r: Reader): void {
+  const stream = lane !== laneDatagram;
+  for (let time = 0; r.left; ) {
+    const tag = r.byte();
+    const shape = r.byte();
+    const stamp = r.varint();
+    const delivery = tag >> 5;
+    const channel = tag & 31;
+    const from = stamp % 2 ? r.varint(maxPeer) : 0;
+    let order = sequenced(delivery) ? r.varint(maxVarint - maxRun) : 0;
+    time += unzigzag(Math.floor(stamp / 2));
+    if (shape >> 5 >= ranks || time < 0 || time > maxVarint) r.fail();
+    if (!carries(lane, delivery, channel))
+      malformed(`lane ${lane} cannot carry delivery ${delivery} on channel ${channel}`);
+    const latest = delivery === deliveryLatest;
+    const limit = delivery === deliveryEvent ? maxEvent : e.cfg.maxMessage;
+
+    for (let count = shape & 31; count >= 0; count--, order++) {
+      let key = 0;
+      if (latest) {
+        key = r.varint(0xffffffff);
+        order = stream ? r.varint() : number + 1;
+        if (stream) raiseFloor(e, order - r.varint(order));
+      }
+      let size = r.varint(0x7fffffff);
+      const removed = latest && !size;
+      if (latest && size) size--;
+      if (size > limit) throw new CloseError("too-large", `a message of ${size} bytes, and the limit is ${limit}`);
+      if (stream ? removed : size > r.left) r.fail();
+      if (stream) {
+        e.in.started += size + messageCost;
+        if (e.in.started - e.in.consumed > e.cfg.window) malformed("more than the window was sent");
+      }
+      const data = r.take(size);
+      const message: Message = {
+        data,
+        delivery: deliveries[delivery],
+        priority: priorities[shape >> 5],
+        channel,
+        key,
+        removed,
+        from,
+        sentAt: e.clock.start + time,
+      };
+      if (data.length < size) {
+        message.data = new Uint8Array(size);
+        message.data.set(data);
+        e.in.lanes[lane].cut = { message, delivery, order, filled: data.length };
+      } else {
+        deliver(e, now, message, delivery, order, stream);
+      }
+    }
+  }
+}
+
+/**
+ * Hands a whole message to the sink, unless a newer one came first. order is a sequenced message's number, or a
+ * Latest value's version: the datagram batches before it are older.
+ */
+function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: number, stream: boolean): void {
+  const bytes = m.data.length + messageCost;
+  const cost = stream ? bytes : -bytes;
+  if (!stream) e.in.datagramBytes += bytes;
+  let fresh = true;
+  if (delivery === deliveryEvent) {
+    const event = parseJSON<PeerEvent>(m.data);
+    if (!event?.type || typeof event.type !== "string") malformed("an event does not parse");
+    e.sink.event(event, cost);
+    return;
+  }
+  if (sequenced(delivery)) {
+    fresh = order >= e.in.nextSequence[m.channel];
+    if (fresh) e.in.nextSequence[m.channel] = order + 1;
+  } else if (delivery === deliveryLatest) {
+    fresh = e.in.keys.set(keyOf(m.from, m.channel, m.key), order, m.removed, stream);
+    if (e.in.keys.states.size > keySlack * e.cfg.maxKeys) {
+      throw new CloseError("too-many-keys", `more than ${e.cfg.maxKeys} live keys`);
+    }
+  }
+  if (fresh) {
+    e.counters.messagesReceived++;
+    e.sink.message(m, cost);
+  } else {
+    consume(e, now, cost);
+  }
+}
+
+/** Returns a delivered message's share of the window. */
+export function consume(e: Endpoint, now: number, cost: Cost): void {
+  if (cost < 0) {
+    e.in.datagramBytes += cost;
+    return;
+  }
+  e.in.consumed += cost;
+  if (e.in.consumed - e.in.reported >= creditReserve) e.in.ackAt = Math.min(e.in.ackAt, now);
+}

@@ -1,0 +1,78 @@
+import { large } from "./batch.js";
+import { flowDatagram, flowParked } from "./buffer.js";
+import { creditReserve } from "./config.js";
+import type { Endpoint } from "./endpoint.js";
+import { cost, type Item, rankNone, ranks } from "./item.js";
+
+/** How many bytes the others may send for each byte of None's. */
+const noneShare = 31;
+
+/** For each rank that has any, the flows that could send, lowest first. */
+type Ready = number[][];
+
+/** Shares a full link between the priorities by bytes, and between the flows of one priority by turns. */
+export class Scheduler {
+  /** The bytes that a rank has sent, divided by its share, counted from the rank that was furthest behind. */
+  pass = [0, 0, 0, 0];
+  readonly lastFlow = [0, 0, 0, 0, 0];
+
+  constructor(public noneCredit = 0) {}
+
+  pick(ready: Ready): [flow: number, rank: number] {
+    let rank = rankNone;
+    this.pass.forEach((pass, r) => {
+      if (ready[r] && (rank === rankNone || pass < this.pass[rank])) rank = r;
+    });
+    if (ready[rankNone] && this.noneCredit > 0) rank = rankNone;
+    this.lastFlow[rank] = ready[rank].find((flow) => flow > this.lastFlow[rank]) ?? ready[rank][0];
+    return [this.lastFlow[rank], rank];
+  }
+
+  /** Records that rank sent n bytes while the flows in ready competed. */
+  charge(ready: Ready, rank: number, n: number): void {
+    if (rank === rankNone) {
+      if (this.noneCredit > 0) this.noneCredit -= noneShare * n;
+      return;
+    }
+    if (ready[rankNone]) this.noneCredit += n;
+    // A rank that had nothing to send saves up no claim.
+    const least = this.pass[rank];
+    this.pass = this.pass.map((pass) => Math.max(pass - least, 0));
+    this.pass[rank] += n << rank;
+  }
+}
+
+export const affordable = (e: Endpoint, it: Item): boolean =>
+  e.creditSpent - e.creditReturned + cost(it) + (large(it) ? creditReserve : 0) <= e.peer.window;
+
+/** Returns the flows that could send if the pacer allowed, or undefined if there are none. */
+export function sendable(e: Endpoint): Ready | undefined {
+  let ready: Ready | undefined;
+  for (let flow = 0; flow < flowParked; flow++) {
+    const rank = nextRank(e, flow);
+    if (rank < ranks) {
+      ready ??= [];
+      ready[rank] ??= [];
+      ready[rank].push(flow);
+    }
+  }
+  return ready;
+}
+
+/** Returns the rank at which a flow would send, or ranks if it cannot. */
+function nextRank(e: Endpoint, flow: number): number {
+  const { head } = e.buf.flows[flow].due;
+  if (flow >= flowDatagram) return head?.rank ?? ranks;
+  const l = e.lanes[flow];
+  // A stream that a loss has stopped does not count against the others, so it needs a bound of its own.
+  if (l.sentBytes >= e.pacer.limit) return ranks;
+  return Math.min(
+    head && affordable(e, head) ? head.rank : ranks,
+    l.cut?.rank ?? ranks,
+    l.batches[l.sent]?.rank ?? ranks,
+  );
+}
+
+/** Reports whether a due message waits for the peer's window. */
+export const starved = (e: Endpoint): boolean =>
+  e.buf.flows.some(({ due }, flow) => flow < flowDatagram && due.head && !affordable(e, due.head));

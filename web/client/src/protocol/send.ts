@@ -1,0 +1,138 @@
+import { CloseError } from "../api.js";
+import { large } from "./batch.js";
+import { flowDatagram, flowParked } from "./buffer.js";
+import { abort } from "./close.js";
+import { hold, never } from "./config.js";
+import { type Endpoint, resolve } from "./endpoint.js";
+import { schedule } from "./flush.js";
+import { type Bytes, laneReliable } from "./frame.js";
+import {
+  cost,
+  datagramClass,
+  deliveryLatest,
+  deliveryOrdered,
+  deliveryReliable,
+  deliveryUnreliable,
+  droppable,
+  Item,
+  messageCost,
+  type Receipt,
+  rankNone,
+  sequenced,
+} from "./item.js";
+import { setKey } from "./latest.js";
+
+/** Added to a priority's hold. */
+const defaultTTL = 1000;
+/** Spaces the walks that look for expired messages. */
+const sweepInterval = 50;
+
+/** Valid send options, as numbers. */
+export interface Options {
+  rank: number;
+  delivery: number;
+  channel: number;
+  key: number;
+  remove: boolean;
+  ttl: number;
+  receipt: Receipt;
+}
+
+/** The size of the largest message that can be sent. */
+export const largest = (e: Endpoint): number => Math.min(e.peer.maxMessage, e.cfg.maxBacklog - messageCost);
+
+export function checkSize(e: Endpoint, size: number): void {
+  if (size > largest(e)) throw new RangeError(`message too large: ${size} bytes, and the limit is ${largest(e)}`);
+}
+
+/** Queues a message, and keeps data, which is empty for a removal. */
+export function send(e: Endpoint, now: number, data: Bytes, o: Options): void {
+  if (e.why) throw e.why;
+  checkSize(e, data.length);
+  if (o.delivery === deliveryLatest) setKey(e, now, data, o);
+  else enqueue(e, now, data, o);
+}
+
+function enqueue(e: Endpoint, now: number, data: Bytes, { delivery, rank, channel, ttl, receipt }: Options): void {
+  const it = new Item(delivery, delivery === deliveryReliable || delivery === deliveryUnreliable ? 0 : channel);
+  it.data = data;
+  if (droppable(delivery) && !shed(e, cost(it))) {
+    e.counters.expired++;
+    resolve(e, receipt, "expired");
+    return;
+  }
+  makeRoom(e, now, cost(it));
+  it.at = it.queuedAt = now;
+  it.rank = rank;
+  it.receipt = receipt;
+  if (sequenced(delivery)) it.number = e.nextSequence[channel]++;
+  if (droppable(delivery)) {
+    it.expires = now + (ttl || (rank === rankNone ? never : hold(e.cfg, rank) + defaultTTL));
+    e.sweepAt = Math.min(e.sweepAt, it.expires);
+  }
+  it.flow = flowOf(it);
+  if (delivery === deliveryOrdered) {
+    e.buf.promote(channel, rank);
+    const { cut } = e.lanes[channel];
+    if (cut) cut.rank = Math.min(cut.rank, rank);
+  }
+  e.buf.push(it);
+  e.backlog += cost(it);
+  schedule(e, now, it, rank);
+}
+
+export function flowOf(it: Item): number {
+  if (it.delivery === deliveryOrdered) return it.channel;
+  if (it.onStream) return flowParked;
+  return (datagramClass(it.delivery) && !large(it) ? flowDatagram : laneReliable) + it.rank;
+}
+
+/** Finds space in the backlog for n bytes, or closes the session and throws. */
+export function makeRoom(e: Endpoint, now: number, n: number): void {
+  if (!shed(e, n)) {
+    abort(e, now, new CloseError("too-slow", `more than ${e.cfg.maxBacklog} bytes were unsent or unacknowledged`));
+    throw e.why;
+  }
+}
+
+/**
+ * Drops Unreliable and Sequenced messages, the least urgent and the oldest first, and reports whether n more bytes
+ * then fit the backlog.
+ */
+function shed(e: Endpoint, n: number): boolean {
+  const { maxBacklog } = e.cfg;
+  if (e.backlog + n <= maxBacklog) return true;
+  // Dropping more than is needed spares the next send this walk.
+  const target = maxBacklog - (maxBacklog >> 4) - n;
+  for (let rank = rankNone; rank >= 0 && e.buf.droppables; rank--) {
+    for (const it of e.buf.items()) {
+      if (e.backlog > target && it.rank === rank && droppable(it.delivery)) expire(e, it);
+    }
+  }
+  return e.backlog + n <= maxBacklog;
+}
+
+export function expire(e: Endpoint, it: Item): void {
+  e.buf.remove(it);
+  e.backlog -= cost(it);
+  e.counters.expired++;
+  resolve(e, it.receipt, "expired");
+}
+
+/** Drops what has outlived its TTL, and with it its claim on a tick. */
+export function sweep(e: Endpoint, now: number): void {
+  e.sweepAt = never;
+  if (!e.buf.droppables) return;
+  let leaveAt = never;
+  for (const it of e.buf.items()) {
+    if (it.expires <= now) {
+      expire(e, it);
+      continue;
+    }
+    e.sweepAt = Math.min(e.sweepAt, Math.max(it.expires, now + sweepInterval));
+    if (it.order >= e.buf.dueBefore && it.rank !== rankNone) {
+      leaveAt = Math.min(leaveAt, it.queuedAt + hold(e.cfg, it.rank));
+    }
+  }
+  e.leaveAt = Math.max(e.leaveAt, leaveAt);
+}
