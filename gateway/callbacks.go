@@ -1,0 +1,101 @@
+package gateway
+
+import (
+	"slices"
+
+	"github.com/piggyback/piggyback/internal/transport"
+	"github.com/piggyback/piggyback/session"
+)
+
+type watcher struct {
+	f func(*Session, session.State, error)
+}
+
+// Watch calls f whenever a session connects, is suspended, resumes or closes,
+// until stop is called. f runs just before the matching callback of Config, under
+// the same rules and with the same error. It is for tools that sit beside a game.
+func (g *Gateway) Watch(f func(s *Session, state session.State, err error)) (stop func()) {
+	w := &watcher{f}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.watchers = append(slices.Clip(g.watchers), w)
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.watchers = slices.DeleteFunc(slices.Clone(g.watchers), func(o *watcher) bool { return o == w })
+	}
+}
+
+// owner is the Session as its driver sees it.
+type owner Session
+
+func (o *owner) announce(state session.State, err error) {
+	o.gateway.mu.Lock()
+	watchers := o.gateway.watchers
+	o.gateway.mu.Unlock()
+	for _, w := range watchers {
+		w.f((*Session)(o), state, err)
+	}
+}
+
+func (o *owner) Connected() {
+	o.announce(session.Connected, nil)
+	if f := o.gateway.cfg.OnConnect; f != nil {
+		f((*Session)(o))
+	}
+}
+
+func (o *owner) Message(m session.Message) {
+	if f := o.gateway.cfg.OnMessage; f != nil {
+		f((*Session)(o), m)
+	}
+}
+
+// Event is never called: the protocol refuses events from a client.
+func (*owner) Event(session.Event) {}
+
+func (o *owner) Suspended(cause error) {
+	o.announce(session.Suspended, cause)
+	if f := o.gateway.cfg.OnSuspend; f != nil {
+		f((*Session)(o), cause)
+	}
+}
+
+func (o *owner) Resumed() {
+	o.announce(session.Connected, nil)
+	if f := o.gateway.cfg.OnResume; f != nil {
+		f((*Session)(o))
+	}
+}
+
+func (o *owner) Closed(why *session.CloseError, heard bool) {
+	s, g, err := (*Session)(o), o.gateway, transport.Outcome(why)
+	defer g.release(s)
+	s.leaveRooms()
+	g.retire(s, why, heard)
+	g.log.Debug("session closed", "session", s.id, "code", why.Code.String(), "reason", why.Reason)
+	o.announce(session.Closed, err)
+	if f := g.cfg.OnClose; f != nil {
+		f(s, err)
+	}
+}
+
+// retire takes a closed session out of the table, and keeps its totals.
+func (g *Gateway) retire(s *Session, why *session.CloseError, heard bool) {
+	counters := s.driver.Brief().Counters
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.sessions, s.id)
+	g.retired.Add(counters)
+	g.retired.Closes[statsCode(why.Code)]++
+	if !heard && why.Code != session.CodeNormal && why.Code != session.CodeLost {
+		g.missed.add(s, why)
+	}
+}
+
+func (g *Gateway) release(s *Session) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.admitted.release(s.addr)
+	g.checkEmptied()
+}

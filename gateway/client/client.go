@@ -1,0 +1,90 @@
+// Package client connects a Go program, such as a bot or a test, to a gateway. It
+// has the same send buffer, fallback and resuming as the browser client.
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/internal/transport"
+	"github.com/piggyback/piggyback/session"
+)
+
+// Config describes a client. The zero value connects anonymously, on the best
+// transport.
+//
+// A session's callbacks run one at a time, OnClose last, and may call any method.
+// They may start before Connect has returned.
+type Config struct {
+	OnMessage func(*Session, session.Message)
+	OnEvent   func(*Session, session.Event)
+	OnSuspend func(s *Session, cause error)
+	OnResume  func(*Session)
+	// OnClose gets nil after a plain goodbye, and otherwise a *session.CloseError.
+	OnClose func(*Session, error)
+
+	// Token and Params go to the gateway's Authenticate. FetchToken, if set, is asked
+	// for the token before each attempt instead.
+	Token      string
+	FetchToken func(context.Context) (string, error)
+	Params     map[string]string
+
+	// Transport allows only the one named. Default: WebTransport, raced by a
+	// WebSocket after 300 ms.
+	Transport session.Transport
+	// ConnectTimeout is how long Connect goes on trying. Default: 10 s.
+	ConnectTimeout time.Duration
+	// Tick is how often High messages leave. Default: 16 ms.
+	Tick time.Duration
+	// ManualTick leaves it to the program to call [Session.Tick].
+	ManualTick bool
+	Tuning     session.Tuning
+
+	// TLS verifies the gateway, on TCP and on UDP. Default: the system's roots.
+	TLS *tls.Config
+	// Dial and ListenPacket open the TCP connections and UDP sockets. Default: package net.
+	Dial         func(ctx context.Context, network, addr string) (net.Conn, error)
+	ListenPacket func() (net.PacketConn, error)
+	// Logger is told of callbacks that panic. Default: [slog.Default].
+	Logger *slog.Logger
+}
+
+// Connect opens a session at a gateway's URL, such as
+// "http://127.0.0.1:8080/connect". While the gateway is out of reach or restarting
+// it tries again, with growing and jittered pauses. A refusal, and giving up, are a
+// *session.CloseError. ctx bounds the connecting only.
+func Connect(ctx context.Context, gatewayURL string, cfg Config) (*Session, error) {
+	if u, err := url.Parse(gatewayURL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("client: %q is not a whole http or https URL", gatewayURL)
+	}
+	if t := cfg.Transport; t != "" && t != session.WebTransport && t != session.WebSocket {
+		return nil, fmt.Errorf("client: the transport %q is neither webtransport nor websocket", t)
+	}
+	if cfg.Tick < 0 || cfg.ConnectTimeout < 0 {
+		return nil, fmt.Errorf("client: Tick (%v) and ConnectTimeout (%v) cannot be negative", cfg.Tick, cfg.ConnectTimeout)
+	}
+	tuning, err := protocol.NewConfig(cfg.Tuning, false)
+	if err != nil {
+		return nil, fmt.Errorf("client: %w", err)
+	}
+	settings := transport.Settings{Protocol: tuning, Logger: cmp.Or(cfg.Logger, slog.Default())}
+	if !cfg.ManualTick {
+		settings.Tick = cmp.Or(cfg.Tick, 16*time.Millisecond)
+	}
+	s := &Session{cfg: cfg, url: gatewayURL, group: transport.NewGroup(settings)}
+	s.http = &http.Client{Transport: &http.Transport{
+		DialContext: cfg.Dial, TLSClientConfig: cfg.TLS.Clone(), DisableKeepAlives: true,
+	}}
+	if err := s.connect(ctx); err != nil {
+		return nil, err
+	}
+	return s, nil
+}

@@ -1,0 +1,154 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/internal/transport"
+	"github.com/piggyback/piggyback/session"
+)
+
+const (
+	// The pauses between attempts double from the first to the last.
+	firstPause, lastPause = 200 * time.Millisecond, 3 * time.Second
+	// attemptTimeout leaves the gateway its default time to authenticate.
+	attemptTimeout = 8 * time.Second
+	// avoidWebTransport is how long a failure of it is remembered.
+	avoidWebTransport = 30 * time.Second
+)
+
+// greeted is a connection on which the gateway has said welcome.
+type greeted struct {
+	conn     transport.Conn
+	welcome  protocol.Welcome
+	rtt, at  int64
+	fallback error
+}
+
+func (s *Session) connect(caller context.Context) error {
+	s.resuming.Lock()
+	defer s.resuming.Unlock()
+	ctx, cancel := context.WithTimeout(caller, cmp.Or(s.cfg.ConnectTimeout, 10*time.Second))
+	defer cancel()
+	g, err := retry(ctx, func() (greeted, bool, error) {
+		hello := protocol.Hello{Token: s.cfg.Token, Params: s.cfg.Params}
+		if s.cfg.FetchToken != nil {
+			var err error
+			if hello.Token, err = s.cfg.FetchToken(ctx); err != nil {
+				return greeted{}, false, fmt.Errorf("client: fetching a token: %w", err)
+			}
+		}
+		g, again, err := s.attempt(ctx, s.url, hello)
+		why, refused := errors.AsType[*session.CloseError](err)
+		return g, again || refused && why.Code == session.CodeShutdown, err
+	})
+	switch {
+	case err == nil:
+	case caller.Err() != nil:
+		return context.Cause(caller)
+	case ctx.Err() != nil:
+		return protocol.AsCloseError(err, session.CodeUnreachable)
+	default:
+		return err
+	}
+	s.welcome = g.welcome
+	s.group.Protocol.SilenceTimeout = g.welcome.SilenceTimeout
+	s.group.ResumeTimeout = time.Duration(max(g.welcome.ResumeTimeout, 0)) * time.Millisecond
+	s.driver = s.group.NewSession((*owner)(s), g.welcome.Limits, g.welcome.Start, g.at)
+	s.driver.Lost = s.resume
+	s.attach(g)
+	return nil
+}
+
+// resume looks for a new connection until the driver gives the session up.
+func (s *Session) resume(cause error) {
+	s.resuming.Lock()
+	defer s.resuming.Unlock()
+	dead := errors.Is(cause, protocol.ErrSilent) || errors.Is(cause, protocol.ErrStalled)
+	if dead && s.driver.Brief().Transport == session.WebTransport {
+		s.webTransportAfter = time.Now().Add(avoidWebTransport)
+	}
+	ctx := s.driver.Context()
+	g, err := retry(ctx, func() (greeted, bool, error) {
+		s.epoch++
+		return s.attempt(ctx, cmp.Or(s.welcome.ResumeURL, s.url), protocol.Hello{
+			Resume: &protocol.Resume{ID: s.welcome.ID, Secret: s.welcome.Secret, Epoch: s.epoch},
+		})
+	})
+	switch {
+	case err != nil:
+		s.driver.Abort(protocol.AsCloseError(err, session.CodeCannotResume))
+	case g.welcome.ID != s.welcome.ID:
+		g.conn.Close()
+		s.driver.Abort(&session.CloseError{Code: session.CodeCannotResume, Reason: "the gateway answered with another session"})
+	default:
+		s.attach(g)
+	}
+}
+
+func (s *Session) attach(g greeted) {
+	s.mu.Lock()
+	s.fallback = g.fallback
+	s.mu.Unlock()
+	closed := s.driver.Attach(g.conn, s.epoch, func(e *protocol.Endpoint, _ int64) []byte {
+		e.Synchronize(g.at, g.rtt, g.welcome.Time)
+		return nil
+	})
+	if closed != nil { // meanwhile, so the gateway need not wait for it
+		transport.Refuse(g.conn, closed, false)
+	}
+}
+
+// retry repeats attempt for as long as it asks, and returns its last error.
+func retry(ctx context.Context, attempt func() (g greeted, again bool, err error)) (greeted, error) {
+	var last error
+	for pause := firstPause; ; pause = min(2*pause, lastPause) {
+		g, again, err := attempt()
+		if err == nil || !again {
+			return g, err
+		}
+		if last == nil || ctx.Err() == nil { // running out of time says least
+			last = err
+		}
+		select {
+		case <-time.After(pause/4 + rand.N(pause)):
+		case <-ctx.Done():
+			return g, last
+		}
+	}
+}
+
+// attempt connects once, and says hello. again is true if the network failed.
+func (s *Session) attempt(ctx context.Context, url string, hello protocol.Hello) (g greeted, again bool, err error) {
+	hello.Version, hello.Limits = protocol.Version, s.group.Protocol.Limits
+	frame, err := hello.Frame()
+	if err != nil {
+		return g, false, fmt.Errorf("client: the token and params are too long: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	if g.conn, g.fallback, err = s.race(ctx, url); err != nil {
+		return g, !errors.Is(err, session.ErrClosed), err
+	}
+	sentAt := s.group.Now()
+	if err = transport.Greet(g.conn, frame); err == nil {
+		if frame, err = transport.AwaitGreeting(ctx, g.conn); err == nil {
+			g.welcome, err = protocol.ParseWelcome(frame)
+		}
+	}
+	if err != nil {
+		g.conn.Close()
+		if g.conn.Transport() == session.WebTransport && ctx.Err() != nil {
+			s.webTransportAfter = time.Now().Add(avoidWebTransport)
+		}
+		return g, !errors.Is(err, session.ErrClosed), err
+	}
+	g.at = s.group.Now()
+	g.rtt = max(g.at-sentAt-g.welcome.Held, 0)
+	return g, false, nil
+}

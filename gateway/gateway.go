@@ -1,0 +1,180 @@
+// Package gateway accepts browsers and Go clients over WebTransport and
+// WebSocket, and gives each a session with a prioritized send buffer.
+//
+// Make one with [New]. Then either call [Gateway.ListenAndServe], or mount it in
+// your own mux and call [Gateway.ServeUDP].
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/internal/transport"
+	"github.com/piggyback/piggyback/session"
+)
+
+// Gateway holds sessions. It is safe for concurrent use.
+type Gateway struct {
+	cfg          Config
+	limits       Limits
+	log          *slog.Logger
+	logBudget    *rate.Limiter // for lines that a stranger can cause
+	group        *transport.Group
+	origins      origins
+	certificates certificates
+	udp          atomic.Pointer[udpServer]
+	stopping     context.Context
+	stop         context.CancelFunc
+
+	mu         sync.Mutex
+	sessions   map[string]*Session
+	admitted   quota // sessions whose OnClose has not returned
+	handshakes quota
+	missed     missedCloses
+	retired    Stats // the totals of sessions that have gone, and of refusals
+	watchers   []*watcher
+	emptied    chan struct{} // closed once stopping, with no session left
+}
+
+// New checks cfg and returns a gateway that is not listening yet.
+func New(cfg Config) (*Gateway, error) {
+	g := &Gateway{
+		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), logBudget: rate.NewLimiter(1, 20),
+		sessions: make(map[string]*Session), emptied: make(chan struct{}),
+		retired: Stats{Closes: make(map[session.Code]uint64), Refusals: make(map[session.Code]uint64)},
+	}
+	if err := g.configure(); err != nil {
+		return nil, fmt.Errorf("gateway: %w", err)
+	}
+	g.stopping, g.stop = context.WithCancel(context.Background())
+	return g, nil
+}
+
+func (g *Gateway) configure() (err error) {
+	cfg := &g.cfg
+	if err = cfg.check(); err != nil {
+		return err
+	}
+	if g.limits, err = cfg.Limits.withDefaults(); err != nil {
+		return err
+	}
+	if g.origins, err = newOrigins(cfg.Origins); err != nil {
+		return err
+	}
+	if g.certificates, err = newCertificates(cfg, g.log); err != nil {
+		return err
+	}
+	trustLoopback := cfg.Limits.SessionsPerAddress == 0
+	g.admitted = newQuota(g.limits.Sessions, g.limits.SessionsPerAddress, trustLoopback)
+	g.handshakes = newQuota(g.limits.Handshakes, max(g.limits.SessionsPerAddress, 16), trustLoopback)
+
+	settings := transport.Settings{
+		ResumeTimeout: max(cmp.Or(cfg.ResumeTimeout, 30*time.Second), 0),
+		MessageRate:   g.limits.MessageRate, ByteRate: g.limits.ByteRate,
+		MaxBacklog: g.limits.Backlog, Overloaded: g.shed, Logger: g.log,
+	}
+	if !cfg.ManualTick {
+		settings.Tick = cmp.Or(cfg.Tick, 50*time.Millisecond)
+	}
+	settings.Protocol, err = protocol.NewConfig(cfg.Tuning, true)
+	g.group = transport.NewGroup(settings)
+	return err
+}
+
+// Tick makes every buffer leave that is High, or whose hold has run out. With
+// Config.ManualTick, call it at the end of each step. It does not wait for the network.
+func (g *Gateway) Tick() { g.group.Tick() }
+
+// Now returns the time on the gateway's clock, which clients share and
+// [session.Message.SentAt] is on. It never steps back.
+func (g *Gateway) Now() time.Time { return time.UnixMilli(g.group.Unix(g.group.Now())) }
+
+// Session returns the session with this ID, or nil.
+func (g *Gateway) Session(id string) *Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.sessions[id]
+}
+
+// Sessions returns those that have not closed, in no order.
+func (g *Gateway) Sessions() []*Session {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Collect(maps.Values(g.sessions))
+}
+
+// Shutdown refuses new clients for good, and closes every session with
+// [session.CodeShutdown] once it has delivered what was sent. It returns when
+// every OnClose has. When ctx ends, or 3 s after Tuning.CloseTimeout, it drops the
+// sessions that remain and returns an error.
+func (g *Gateway) Shutdown(ctx context.Context) error {
+	g.mu.Lock()
+	g.stop()
+	g.checkEmptied()
+	g.mu.Unlock()
+	why := errStopping()
+	for _, s := range g.Sessions() {
+		s.driver.Close(why, false)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(g.group.Protocol.CloseTimeout)*time.Millisecond+3*time.Second)
+	defer cancel()
+	select {
+	case <-g.emptied:
+		return nil
+	case <-ctx.Done():
+		for _, s := range g.Sessions() {
+			s.driver.Abandon(why)
+		}
+		return fmt.Errorf("gateway: sessions were still closing, or in a callback: %w", context.Cause(ctx))
+	}
+}
+
+func errStopping() *session.CloseError {
+	return &session.CloseError{Code: session.CodeShutdown, Reason: "the gateway is shutting down"}
+}
+
+func (g *Gateway) checkEmptied() {
+	select {
+	case <-g.emptied:
+	default:
+		if g.stopping.Err() != nil && g.admitted.used == 0 {
+			close(g.emptied)
+		}
+	}
+}
+
+// shed closes the sessions with the largest backlogs until the rest fit the budget.
+func (g *Gateway) shed() {
+	sessions := g.Sessions()
+	backlogs := make(map[*Session]int, len(sessions))
+	for _, s := range sessions {
+		backlogs[s] = s.Backlog()
+	}
+	slices.SortFunc(sessions, func(a, b *Session) int { return backlogs[b] - backlogs[a] })
+	for _, s := range sessions {
+		if g.group.Backlog() <= g.limits.Backlog {
+			return
+		}
+		s.driver.Abort(&session.CloseError{
+			Code:   session.CodeOverloaded,
+			Reason: "the gateway held too much unsent data, and this session the most",
+		})
+	}
+}
+
+// warn logs what a stranger can cause, but not so often that it fills a disk.
+func (g *Gateway) warn(message string, args ...any) {
+	if g.logBudget.Allow() {
+		g.log.Warn(message, args...)
+	}
+}

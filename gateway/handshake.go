@@ -1,0 +1,171 @@
+package gateway
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/netip"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/internal/transport"
+	"github.com/piggyback/piggyback/session"
+)
+
+// Request is a client's wish for a session. The client chose its Token, Params
+// and Path, which together take at most 16 KiB, and the Origin too unless it is a
+// browser.
+type Request struct {
+	Token  string
+	Params map[string]string
+	// Path tells apart the places where one gateway is mounted. Middleware on such a
+	// route never sees WebTransport, so guard access in Authenticate.
+	Path   string
+	Origin string
+	// Addr is the client's, as stated by Config.TrustedProxies if it came through them.
+	Addr      netip.Addr
+	Transport session.Transport
+	// Data is for Authenticate to set. It becomes [Session.Data].
+	Data any
+}
+
+func newRequest(r *http.Request, addr netip.Addr) *Request {
+	return &Request{Path: r.URL.Path, Origin: r.Header.Get("Origin"), Addr: addr}
+}
+
+// beginHandshake counts a connection that has no session until end is called,
+// which may happen more than once.
+func (g *Gateway) beginHandshake(addr netip.Addr) (end func(), why *session.CloseError) {
+	g.mu.Lock()
+	why = g.handshakes.take(addr)
+	g.mu.Unlock()
+	if why != nil {
+		g.countRefusal(why.Code)
+		g.warn("refused a connection: too many have no session yet (Limits.Handshakes)", "addr", addr)
+		return nil, why
+	}
+	return sync.OnceFunc(func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.handshakes.release(addr)
+	}), nil
+}
+
+// handshake reads a hello, and either gives c to a session or refuses and closes it.
+func (g *Gateway) handshake(c transport.Conn, r *Request, originAllowed bool) {
+	r.Transport = c.Transport()
+	ctx, cancel := context.WithTimeout(g.stopping, g.limits.HelloTimeout)
+	frame, err := transport.AwaitGreeting(ctx, c)
+	awaiting := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
+	cancel()
+
+	why, blamed := errors.AsType[*session.CloseError](err)
+	switch {
+	case g.stopping.Err() != nil:
+		why = errStopping()
+	case awaiting:
+		why = &session.CloseError{Code: session.CodeHelloTimeout, Reason: "no hello came within " + g.limits.HelloTimeout.String()}
+	case blamed:
+	case err != nil: // usually the loser of a client's race
+		c.Close()
+		return
+	case !originAllowed:
+		why = g.refuseOrigin(r.Origin)
+	default:
+		why = g.admit(c, r, frame)
+	}
+	if why != nil {
+		g.countRefusal(why.Code)
+		g.log.Debug("refused a client", "addr", r.Addr, "code", why.Code.String())
+		transport.Refuse(c, why, awaiting)
+	}
+}
+
+func (g *Gateway) admit(c transport.Conn, r *Request, frame []byte) *session.CloseError {
+	heardAt := g.group.Now()
+	hello, err := protocol.ParseHello(frame)
+	if err != nil {
+		return protocol.AsCloseError(err, session.CodeProtocol)
+	}
+	if hello.Resume != nil {
+		return g.resume(c, hello.Resume, heardAt)
+	}
+	// A full gateway refuses before it troubles whatever stands behind Authenticate.
+	g.mu.Lock()
+	why := g.admitted.check(r.Addr)
+	g.mu.Unlock()
+	if why != nil {
+		return g.refuseFull(why, r.Addr)
+	}
+	r.Token, r.Params = hello.Token, hello.Params
+	s := &Session{gateway: g, id: strings.ToLower(rand.Text()[:16]), secret: rand.Text(), path: r.Path, addr: r.Addr}
+	if s.identity, err = g.authenticate(r); err != nil {
+		refusal := *protocol.AsCloseError(err, session.CodeUnauthorized)
+		return &refusal
+	}
+	s.params, s.data = r.Params, r.Data
+	return g.open(c, s, hello.Limits, heardAt)
+}
+
+func (g *Gateway) refuseFull(why *session.CloseError, addr netip.Addr) *session.CloseError {
+	g.warn("refused a client: "+why.Reason+" (Limits.Sessions, Limits.SessionsPerAddress)", "addr", addr)
+	return why
+}
+
+func (g *Gateway) authenticate(r *Request) (identity string, err error) {
+	if g.cfg.Authenticate == nil {
+		return "", nil
+	}
+	ctx, cancel := context.WithTimeout(g.stopping, g.limits.HelloTimeout)
+	defer cancel()
+	defer func() {
+		if p := recover(); p != nil {
+			g.log.Error("Authenticate panicked, so its client is refused", "panic", p, "stack", string(debug.Stack()))
+			err = &session.CloseError{Code: session.CodeInternal, Reason: "authentication failed unexpectedly"}
+		}
+	}()
+	identity, err = g.cfg.Authenticate(ctx, r)
+	switch {
+	case err == nil || !errors.Is(err, ctx.Err()):
+		return identity, err
+	case g.stopping.Err() != nil:
+		return "", errStopping()
+	}
+	return "", &session.CloseError{Code: session.CodeUnavailable, Reason: "authentication took too long"}
+}
+
+// open starts s on c. Nobody can find the session before it is connected, so its
+// first callback is OnConnect.
+func (g *Gateway) open(c transport.Conn, s *Session, peer protocol.Limits, heardAt int64) *session.CloseError {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.stopping.Err() != nil {
+		return errStopping()
+	}
+	if why := g.admitted.take(s.addr); why != nil {
+		return g.refuseFull(why, s.addr)
+	}
+	now := g.group.Now()
+	s.start = g.group.Unix(now)
+	s.driver = g.group.NewSession((*owner)(s), peer, s.start, now)
+	g.sessions[s.id] = s
+	g.retired.Opened++
+	return s.attach(c, 0, heardAt)
+}
+
+func (s *Session) attach(c transport.Conn, epoch, heardAt int64) *session.CloseError {
+	g := s.gateway
+	return s.driver.Attach(c, epoch, func(e *protocol.Endpoint, now int64) []byte {
+		// Config.check has bounded the one field that could make it too long.
+		frame, _ := protocol.Welcome{
+			Version: protocol.Version, ID: s.id, Secret: s.secret, Limits: g.group.Protocol.Limits,
+			Start: s.start, Time: e.Time(now), Held: now - heardAt,
+			SilenceTimeout: g.group.Protocol.SilenceTimeout,
+			ResumeTimeout:  g.group.ResumeTimeout.Milliseconds(), ResumeURL: g.cfg.ResumeURL,
+		}.Frame()
+		return frame
+	})
+}

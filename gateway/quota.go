@@ -1,0 +1,57 @@
+package gateway
+
+import (
+	"net/netip"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+// quota counts something in all and by address.
+type quota struct {
+	used, limit   int
+	byAddress     map[netip.Addr]int
+	addressLimit  int
+	trustLoopback bool
+}
+
+func newQuota(limit, addressLimit int, trustLoopback bool) quota {
+	return quota{limit: limit, byAddress: make(map[netip.Addr]int), addressLimit: addressLimit, trustLoopback: trustLoopback}
+}
+
+// subscriber maps an IPv6 address to its /64, all of which one customer has.
+func subscriber(addr netip.Addr) netip.Addr {
+	if addr.Is6() {
+		return netip.PrefixFrom(addr, 64).Masked().Addr()
+	}
+	return addr
+}
+
+// check returns the refusal that take would give.
+func (q *quota) check(addr netip.Addr) *session.CloseError {
+	// A Unix socket has no address, and is as local as loopback.
+	local := addr.IsLoopback() || !addr.IsValid()
+	switch {
+	case q.used >= q.limit:
+		return &session.CloseError{Code: session.CodeFull, Reason: "the gateway is full"}
+	case q.byAddress[subscriber(addr)] >= q.addressLimit && (!q.trustLoopback || !local):
+		return &session.CloseError{Code: session.CodeAddressFull, Reason: "there are too many sessions from this address"}
+	}
+	return nil
+}
+
+func (q *quota) take(addr netip.Addr) *session.CloseError {
+	why := q.check(addr)
+	if why == nil {
+		q.used++
+		q.byAddress[subscriber(addr)]++
+	}
+	return why
+}
+
+func (q *quota) release(addr netip.Addr) {
+	key := subscriber(addr)
+	q.used--
+	if q.byAddress[key]--; q.byAddress[key] == 0 {
+		delete(q.byAddress, key)
+	}
+}

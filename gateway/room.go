@@ -1,0 +1,147 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+// RoomConfig describes a room.
+type RoomConfig struct {
+	// KeepLatest makes the room keep the Latest values sent to it. A session gets
+	// them as it joins, and their removal as it leaves. A room keeps as many keys as
+	// Tuning.MaxKeys, in half of Tuning.MaxBacklog.
+	KeepLatest bool
+}
+
+// Room is a set of one gateway's sessions. All members get its messages in the
+// same order. It is safe for concurrent use, and needs no closing.
+//
+// A client's channels and Latest keys are shared by all that is sent to it, so
+// give rooms that overlap different ones.
+type Room struct {
+	gateway *Gateway
+
+	mu      sync.Mutex
+	members []*Session
+	places  map[*Session]int
+	kept    *keptValues
+}
+
+// NewRoom returns an empty room.
+func (g *Gateway) NewRoom(cfg RoomConfig) *Room {
+	r := &Room{gateway: g, places: make(map[*Session]int)}
+	if cfg.KeepLatest {
+		r.kept = &keptValues{maxKeys: g.group.Protocol.Limits.MaxKeys, maxBytes: g.group.Protocol.MaxBacklog / 2}
+	}
+	return r
+}
+
+// Join adds s, until it leaves or closes. Joining twice changes nothing. If s
+// cannot take every kept value it is a member all the same, and the error says why.
+func (r *Room) Join(s *Session) error {
+	if s.gateway != r.gateway {
+		return errors.New("gateway: the session and the room belong to different gateways")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, member := r.places[s]; member {
+		return nil
+	}
+	if !s.enter(r) {
+		return session.ErrClosed
+	}
+	r.places[s] = len(r.members)
+	r.members = append(r.members, s)
+	return r.kept.sendTo(s, false)
+}
+
+// Leave takes s out, if it is in.
+func (r *Room) Leave(s *Session) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	place, member := r.places[s]
+	if !member {
+		return
+	}
+	last := r.members[len(r.members)-1]
+	r.members[place], r.places[last] = last, place
+	r.members = slices.Delete(r.members, len(r.members)-1, len(r.members))
+	delete(r.places, s)
+	s.exit(r)
+	_ = r.kept.sendTo(s, true) // a removal fails only for a session that is closing
+}
+
+// Len returns the number of members.
+func (r *Room) Len() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.members)
+}
+
+// Sessions returns the members, in no order.
+func (r *Room) Sessions() []*Session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.members)
+}
+
+// Send sends one copy of data to every member. A receipt is called once for each.
+// If some cannot take it the others still do, and the error is the first refusal.
+// Members that are closing are no error.
+func (r *Room) Send(data []byte, o session.Options) error { return r.SendExcept(nil, data, o) }
+
+// SendExcept is Send that leaves out one session, so that what came from it does
+// not echo back.
+func (r *Room) SendExcept(except *Session, data []byte, o session.Options) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	data = bytes.Clone(data)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.kept.set(data, &o); err != nil {
+		return err
+	}
+	var first error
+	now := r.gateway.group.Now()
+	for _, s := range r.members {
+		if s == except {
+			continue
+		}
+		if err := s.driver.SendShared(now, data, &o); err != nil && first == nil && !errors.Is(err, session.ErrClosed) {
+			first = fmt.Errorf("session %s: %w", s.id, err)
+		}
+	}
+	return first
+}
+
+// enter records a room to leave on closing, or reports that it is too late.
+func (s *Session) enter(r *Room) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.gone {
+		s.rooms = append(s.rooms, r)
+	}
+	return !s.gone
+}
+
+func (s *Session) exit(r *Room) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rooms = slices.DeleteFunc(s.rooms, func(o *Room) bool { return o == r })
+}
+
+func (s *Session) leaveRooms() {
+	s.mu.Lock()
+	rooms := s.rooms
+	s.rooms, s.gone = nil, true
+	s.mu.Unlock()
+	for _, r := range rooms {
+		r.Leave(s)
+	}
+}

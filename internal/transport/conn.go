@@ -1,0 +1,81 @@
+// Package transport drives the protocol over WebTransport or WebSocket, for the
+// gateway and the Go client alike. It owns the locks, timers and goroutines that
+// the protocol does without.
+package transport
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/session"
+)
+
+// linger is how long the end that has the last word keeps the connection, since
+// closing it could lose what was just written.
+const linger = time.Second
+
+// Conn is one connection. Greeting comes first, then Read. One Write may run
+// beside either, and Close at any time.
+type Conn interface {
+	Transport() session.Transport
+	// Greeting returns the peer's first frame.
+	Greeting() ([]byte, error)
+	// Read passes whole frames to receive, perhaps from several goroutines, until
+	// the connection fails. A *session.CloseError blames the peer, and leaves the
+	// connection open for saying so.
+	Read(receive func(frames []byte), failed func(error))
+	// Write may block until Close, and keeps no reference to out.
+	Write(out *protocol.Output) error
+	// Close may be called more than once, and may block briefly.
+	Close()
+}
+
+// Greet sends a hello, a welcome or a refusal.
+func Greet(c Conn, frame []byte) error {
+	var out protocol.Output
+	out.Add(protocol.LaneControl, frame)
+	return c.Write(&out)
+}
+
+// AwaitGreeting is c.Greeting that gives up, and leaves c open, when ctx ends.
+func AwaitGreeting(ctx context.Context, c Conn) ([]byte, error) {
+	type result struct {
+		frame []byte
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		frame, err := c.Greeting()
+		done <- result{frame, err}
+	}()
+	select {
+	case r := <-done:
+		return r.frame, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Refuse answers a hello with why, and returns when c is closed. Unless the
+// greeting is still being awaited, a peer that hangs up ends the wait early.
+func Refuse(c Conn, why *session.CloseError, awaiting bool) {
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), linger)
+	defer cancel()
+	defer context.AfterFunc(ctx, c.Close)()
+	if Greet(c, protocol.CloseFrame(why)) != nil {
+		return
+	}
+	if !awaiting {
+		c.Read(func([]byte) {}, func(err error) {
+			if !isPeerFault(err) {
+				cancel()
+			}
+		})
+	}
+	<-ctx.Done()
+}
+
+func isPeerFault(err error) bool { return errors.Is(err, session.ErrClosed) }

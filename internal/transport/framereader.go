@@ -1,0 +1,56 @@
+package transport
+
+import (
+	"io"
+	"slices"
+
+	"github.com/piggyback/piggyback/internal/protocol"
+)
+
+// frameReader cuts a stream at the ends of frames.
+type frameReader struct {
+	stream io.Reader
+	buf    []byte
+	used   int // of buf, already handed out
+}
+
+// forward passes frames to receive until the stream fails.
+func (r *frameReader) forward(receive func([]byte)) error {
+	for {
+		frames, err := r.next(false)
+		if err != nil {
+			return err
+		}
+		receive(frames)
+	}
+}
+
+// next returns the whole frames that have come, or just one. They are valid
+// until the next call.
+func (r *frameReader) next(one bool) ([]byte, error) {
+	r.buf, r.used = slices.Delete(r.buf, 0, r.used), 0
+	for {
+		size, err := protocol.FrameSize(r.buf[r.used:])
+		whole := size > 0 && r.used+size <= len(r.buf)
+		if whole {
+			r.used += size
+		}
+		switch {
+		case whole && !one:
+			continue
+		case r.used > 0:
+			return r.buf[:r.used], nil
+		case err != nil:
+			return nil, err
+		}
+		r.buf = slices.Grow(r.buf, max(2*size-len(r.buf), 64))
+		n, err := r.stream.Read(r.buf[len(r.buf):cap(r.buf)])
+		r.buf = r.buf[:len(r.buf)+n]
+		if n == 0 && err != nil {
+			return nil, err
+		}
+	}
+}
+
+// shrink frees the space that a large frame took.
+func (r *frameReader) shrink() { r.buf, r.used = append([]byte(nil), r.buf[r.used:]...), 0 }
