@@ -102,10 +102,13 @@ func (e *Endpoint) Deadline(now int64) int64 {
 		return e.closing.deadline
 	case !e.attached:
 		return e.sweepAt
-	case e.sendable() != 0 && e.pacer.open(), e.drained():
+	case e.drained():
 		return now
 	}
 	at := min(e.sweepAt, e.in.ackAt, e.probeAt(), e.heardAt+e.cfg.SilenceTimeout, e.stallAt())
+	if e.pacer.open() && e.sendable() != 0 {
+		at = min(at, max(now, e.pacer.readyAt()))
+	}
 	if e.closing.phase == phaseDraining {
 		at = min(at, e.closing.deadline)
 	}

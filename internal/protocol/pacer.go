@@ -1,15 +1,25 @@
 package protocol
 
+import "math"
+
 const (
-	// targetDelay is how long, in milliseconds, data may queue along the path.
-	targetDelay   = 50
+	// targetDelay is how long, in milliseconds, data may queue on a steady path.
+	targetDelay = 22
+	// maxJitter bounds what an unsteady path adds to that.
+	maxJitter     = 250
 	initialWindow = 16 << 10
-	minWindow     = 3 << 10
+	minWindow     = 2 << 10
 	maxWindow     = 2 << 20
 	// maxBatches bounds the memory that tiny unacknowledged batches can hold.
 	maxBatches = 4096
 	// epochLength is how often the path's own delay is measured afresh.
 	epochLength = 4000
+	// limitedFor is how long a session counts as limited after its window was full.
+	limitedFor = 1000
+	// burstTime is how many milliseconds of a limited session's rate leave together.
+	burstTime = 5
+	// calmRounds without a queue let the window double in each round.
+	calmRounds = 3
 )
 
 // pacer bounds the bytes in flight, so that a backlog stays in the send buffer,
@@ -21,41 +31,70 @@ type pacer struct {
 	sinceAsk                  int
 	resolved                  int64 // all the bytes that have left the path
 	limitedAt                 int64
+	// nextAt spreads a limited session's window over a round trip. A burst would
+	// queue behind itself, and look like a full link.
+	nextAt float64
 
-	// A round lasts a round trip. It holds the least delay and the largest window
-	// that its samples gave.
-	roundAt, roundDelay     int64
+	lastRTT int64
+	jitter  float64 // the mean difference between one RTT and the next
+
+	// A round times batches that were sent after it began. It holds the least RTT
+	// and the largest window that they gave.
+	roundAt, roundRTT       int64
 	roundWindow, roundCount int
+	calm, late              int // consecutive rounds with no queue, and with too long a one
 
 	// The path's own delay is the least RTT of this epoch and the last.
 	epochAt, least, lastLeast int64
 	epochWindow               int
-	// draining halves the window for a round, so that an epoch sees no queue of ours.
-	draining bool
+	// drain, if set, stands in for the window for a round, to see the path empty.
+	drain int
+	// doubted is the window before the first of the late rounds.
+	doubted int
 }
 
 func newPacer(now int64) pacer {
 	return pacer{
-		window: initialWindow, limitedAt: now - epochLength,
-		roundAt: now, roundDelay: Never, epochAt: now, least: Never, lastLeast: Never,
+		window: initialWindow, limitedAt: now - limitedFor, nextAt: float64(now), lastRTT: -1, calm: calmRounds,
+		roundAt: now, roundRTT: Never, epochAt: now, least: Never, lastLeast: Never,
 	}
 }
 
 func (p *pacer) limit() int {
-	if p.draining {
-		return p.window / 2
+	if p.drain > 0 {
+		return p.drain
 	}
 	return p.window
 }
 
 func (p *pacer) open() bool { return p.inFlight < p.limit() && p.batches < maxBatches }
 
+func (p *pacer) limited(now int64) bool { return now-p.limitedAt < limitedFor }
+
+// readyAt is when the next batch may go, if the window is open.
+func (p *pacer) readyAt() int64 { return int64(math.Floor(p.nextAt)) }
+
+func (p *pacer) base() int64 { return min(p.least, p.lastLeast) }
+
+// target grows with the square of the jitter: a little of that is only packets
+// of different sizes, and much of it would pass for a queue and shut the window.
+func (p *pacer) target() int64 { return targetDelay + int64(min(p.jitter*p.jitter/6, maxJitter)) }
+
 // sent counts a batch, and reports whether the window needs its ack soon.
-func (p *pacer) sent(weight int) bool {
+func (p *pacer) sent(now int64, weight int) bool {
 	p.inFlight += weight
 	p.batches++
 	p.sinceAsk += weight
-	if p.open() && (p.inFlight < p.limit()*3/4 || p.sinceAsk < p.limit()/8) {
+	if !p.open() {
+		p.limitedAt = now
+	}
+	if p.limited(now) && p.base() != Never {
+		// A little faster than the window allows, so that acks set the pace.
+		gap := 0.8 * float64(weight) * float64(p.base()) / float64(p.limit())
+		p.nextAt = max(p.nextAt, float64(now-burstTime)) + gap
+	}
+	pressed := p.limited(now) || p.inFlight >= p.limit()*3/4
+	if p.open() && (!pressed || p.sinceAsk < p.limit()/16) {
 		return false
 	}
 	p.sinceAsk = 0
@@ -70,33 +109,61 @@ func (p *pacer) release(b *batch) {
 
 // sample takes the RTT of a batch, and the bytes that left the path meanwhile.
 func (p *pacer) sample(now, sentAt, rtt, flight int64) {
-	p.least = min(p.least, rtt)
-	base := min(p.least, p.lastLeast)
-	delay := rtt - base
-	// The window that would have met the target, or twice a flight that met no queue.
+	if p.lastRTT >= 0 {
+		p.jitter += (min(math.Abs(float64(rtt-p.lastRTT)), p.jitter+targetDelay*2) - p.jitter) / 16
+	}
+	p.lastRTT, p.least = rtt, min(p.least, rtt)
+
+	// The window that would have met the target.
 	fit := 2 * flight
-	if delay > targetDelay/4 {
-		fit = min(fit, flight*(base+targetDelay)/rtt)
+	if p.calm < calmRounds || rtt-p.base() > p.target()/2 {
+		fit = min(fit, flight*(p.base()+p.target())/max(rtt, 1))
 	}
 	window := int(min(max(fit, minWindow), maxWindow))
 	p.window = max(p.window, window)
 	p.epochWindow = max(p.epochWindow, window)
-	p.roundWindow = max(p.roundWindow, window)
-	p.roundDelay = min(p.roundDelay, delay)
-	p.roundCount++
-
-	// One late sample is jitter. A round in which all were late is a queue.
-	if sentAt < p.roundAt || p.roundCount < 3 {
+	if sentAt < p.roundAt {
 		return
 	}
-	if p.roundDelay > targetDelay {
+	p.roundWindow, p.roundRTT = max(p.roundWindow, window), min(p.roundRTT, rtt)
+	// One late sample is jitter. A round in which all were late is a queue.
+	if p.roundCount++; p.roundCount >= 3 {
+		p.endRound(now)
+		p.roundAt, p.roundRTT, p.roundWindow, p.roundCount = now, Never, 0, 0
+	}
+}
+
+func (p *pacer) endRound(now int64) {
+	base, target := p.base(), p.target()
+	delay := p.roundRTT - base
+	if p.drain > 0 {
+		if p.late > 0 && delay > target { // so the queue was not ours: the path is longer
+			p.least, p.lastLeast, p.epochAt = p.roundRTT, Never, now
+			p.window, p.calm = max(p.window, p.doubted), calmRounds
+		}
+		p.drain, p.late = 0, 0
+		return
+	}
+	if p.calm++; delay > target/2 {
+		p.calm = 0
+	}
+	if p.late == 0 {
+		p.doubted = p.window
+	}
+	if p.late++; delay <= 2*target {
+		p.late = 0
+	}
+	if delay > target {
 		p.window = p.roundWindow
 	}
-	p.roundAt, p.roundDelay, p.roundWindow, p.roundCount, p.draining = now, Never, 0, 0, false
-	if now-p.epochAt >= epochLength {
+	if p.late >= 2 || delay > base+4*target {
+		p.drain = minWindow
+	} else if p.late == 0 && now-p.epochAt >= epochLength {
 		// A window that has not been used says nothing of the path as it is now.
 		p.window = min(p.window, max(p.epochWindow, initialWindow))
-		p.draining = now-p.limitedAt < epochLength/4
+		if p.limited(now) {
+			p.drain = max(int(int64(p.window)*base/(base+target))*7/8, minWindow)
+		}
 		p.epochAt, p.lastLeast, p.least, p.epochWindow = now, p.least, Never, 0
 	}
 }

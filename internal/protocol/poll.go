@@ -100,8 +100,7 @@ func (e *Endpoint) sendDue(now int64, out *Output) {
 			e.scheduler = scheduler{noneCredit: min(e.scheduler.noneCredit, 0)}
 			break
 		}
-		if !e.pacer.open() {
-			e.pacer.limitedAt = now
+		if !e.pacer.open() || now < e.pacer.readyAt() {
 			break
 		}
 		var ready [ranks]uint64
@@ -248,7 +247,7 @@ func (e *Endpoint) transmit(now int64, lane int, b *batch, out *Output) {
 	e.busy |= 1 << lane
 	b.sentAt, b.weight, b.resolved = now, len(b.body)+packetOverhead, e.pacer.resolved
 	typ := byte(lane)
-	ask := e.pacer.sent(b.weight) || b.urgent || e.closing.why != nil ||
+	ask := e.pacer.sent(now, b.weight) || b.urgent || e.closing.why != nil ||
 		lane != LaneDatagram && e.lanes[lane].sentBytes >= e.pacer.limit()
 	if ask {
 		typ |= flagAckNow

@@ -40,7 +40,7 @@ func (e *Endpoint) receiveAck(now int64, body []byte) error {
 	}
 	e.measured(now)
 	e.pacer.sample(now, sentAt, rtt, e.pacer.resolved-resolved)
-	e.releaseOvertaken(sentAt - targetDelay)
+	e.releaseOvertaken(sentAt - 2*e.pacer.target())
 	return nil
 }
 

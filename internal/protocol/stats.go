@@ -18,7 +18,7 @@ func (e *Endpoint) Stats(now int64) session.Stats {
 		Backlog:       e.backlog,
 		InFlight:      e.pacer.inFlight,
 		InFlightLimit: e.pacer.limit(),
-		LinkLimited:   e.attached && (now-e.pacer.limitedAt < 1000 || !e.pacer.open() && e.sendable() != 0),
+		LinkLimited:   e.attached && (e.pacer.limited(now) || !e.pacer.open() && e.sendable() != 0),
 		PeerLimited:   e.starved(),
 		Keys:          e.liveKeys,
 		Counters:      e.counters,
