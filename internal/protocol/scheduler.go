@@ -3,7 +3,8 @@ package protocol
 import "math/bits"
 
 // noneShare is how many bytes the others may send for each byte of None's.
-const noneShare = 31
+// It leaves a margin over the promised 1/32.
+const noneShare = 29
 
 // scheduler shares a full link between the priorities by bytes, and between the
 // flows of one priority by turns.
