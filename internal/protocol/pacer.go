@@ -29,7 +29,7 @@ const (
 type pacer struct {
 	window, inFlight, batches int
 	sinceAsk                  int
-	resolved                  int64 // all the bytes that have left the path
+	resolved                  int64 // all the bytes that have arrived
 	limitedAt                 int64
 	// nextAt spreads a limited session's window over a round trip. A burst would
 	// queue behind itself, and look like a full link.
@@ -107,7 +107,7 @@ func (p *pacer) release(b *batch) {
 	b.weight = 0
 }
 
-// sample takes the RTT of a batch, and the bytes that left the path meanwhile.
+// sample takes the RTT of a batch, and the bytes that arrived meanwhile.
 func (p *pacer) sample(now, sentAt, rtt, flight int64) {
 	if p.lastRTT >= 0 {
 		p.jitter += (min(math.Abs(float64(rtt-p.lastRTT)), p.jitter+targetDelay*2) - p.jitter) / 16

@@ -18,12 +18,13 @@ func (e *Endpoint) receiveAck(now int64, body []byte) error {
 			if wasSent && lane == a.newestLane && b.number == a.next[lane]-1 {
 				sentAt, resolved, sampled = b.sentAt, b.resolved, true
 			}
-			if wasSent {
+			arrived := lane != LaneDatagram || a.covers(b.number)
+			if wasSent && arrived {
 				e.pacer.resolved += int64(len(b.body) + packetOverhead)
 			}
 			e.prober.asked, e.prober.unanswered, l.progressAt = false, 0, now
 			if lane == LaneDatagram {
-				e.settleDatagram(now, a.covers(b.number), &resent)
+				e.settleDatagram(now, arrived, &resent)
 			} else {
 				e.settleStream(lane)
 			}
