@@ -1,0 +1,76 @@
+// Command piggyback runs the demo, a standalone gateway, and tools for them.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// command is one verb of the program.
+type command struct {
+	name, summary string
+	// setup declares the flags, and returns what to run once they are parsed.
+	setup func(*flag.FlagSet) func(ctx context.Context, stdout, stderr io.Writer) error
+}
+
+var commands = []command{
+	versionCommand,
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal does not wait for the draining
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run returns the exit status: 2 for a wrong command line, 1 for another failure.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	if len(args) == 0 {
+		usage(stderr)
+		return 2
+	}
+	name := args[0]
+	switch name {
+	case "help", "-h", "-help", "--help":
+		usage(stdout)
+		return 0
+	case "--version":
+		name = "version"
+	}
+	for _, c := range commands {
+		if c.name != name {
+			continue
+		}
+		flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+		action := c.setup(flags)
+		status, err := 2, parseFlags(flags, args[1:])
+		if errors.Is(err, flag.ErrHelp) {
+			commandUsage(stdout, c, flags)
+			return 0
+		}
+		if err == nil {
+			status, err = 1, action(ctx, stdout, stderr)
+		}
+		if err == nil {
+			return 0
+		}
+		fmt.Fprintf(stderr, "piggyback %s: %v\n", c.name, err)
+		return status
+	}
+	fmt.Fprintf(stderr, "piggyback: there is no command %q; try piggyback help\n", name)
+	return 2
+}
+
+func usage(w io.Writer) {
+	fmt.Fprint(w, "Piggyback is a network layer for multiplayer browser games.\n\nUsage: piggyback COMMAND [flags]\n\n")
+	for _, c := range commands {
+		fmt.Fprintf(w, "  %-8s %s\n", c.name, c.summary)
+	}
+	fmt.Fprint(w, "\nRun piggyback COMMAND --help for its flags.\n")
+}
