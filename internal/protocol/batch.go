@@ -112,12 +112,12 @@ func (c *encoder) add(it *item, cut bool, version []byte) (rest []byte, ok bool)
 	}
 	c.sequence = it.number + 1
 	c.messages++
+	c.body = b
 	if room < len(it.data) {
-		c.body = append(b, it.data[:room]...)
-		return it.data[room:], true
+		rest = it.data[room:]
 	}
-	c.body = append(b, it.data...)
-	return nil, true
+	c.body = append(c.body, it.data[:len(it.data)-len(rest)]...)
+	return rest, true
 }
 
 // sendLane is the sending side of a lane.

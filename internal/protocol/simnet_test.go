@@ -160,14 +160,15 @@ func (n *simNet) run(ms int64) {
 		for _, s := range n.ends {
 			next = min(next, s.pump())
 		}
-		if len(n.events) > 0 && n.events[0].at <= next {
+		switch {
+		case len(n.events) > 0 && n.events[0].at <= next:
 			ev := n.events[0]
 			heap.Pop(&n.events)
 			n.now = max(n.now, ev.at)
 			ev.run()
-		} else if n.now == end {
+		case n.now == end:
 			return
-		} else {
+		default:
 			n.now = next
 		}
 	}
