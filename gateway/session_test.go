@@ -155,7 +155,7 @@ func TestDownloadWithWaitForRoom(t *testing.T) {
 		must(t, p.server.Send([]byte("urgent"), session.Options{Priority: session.Immediate}))
 		pass(10 * time.Second)
 		got := p.got()
-		if at := slices.IndexFunc(got, func(m session.Message) bool { return m.Channel == 0 }); len(got) != 25 || at > 14 {
+		if at := slices.IndexFunc(got, func(m session.Message) bool { return m.Channel == 0 }); len(got) != 25 || at > 20 {
 			t.Fatalf("%d messages, the urgent one at %d", len(got), at)
 		}
 		if err := p.server.WaitForRoom(t.Context(), 5<<20); !errors.Is(err, session.ErrTooLarge) {

@@ -1,0 +1,155 @@
+package gateway_test
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/client"
+	"github.com/piggyback/piggyback/session"
+)
+
+// These tests use the machine's own sockets, on loopback.
+
+func serveLoopback(t *testing.T, cfg gateway.Config) (g *gateway.Gateway, base string) {
+	t.Helper()
+	g, err := gateway.New(cfg)
+	must(t, err)
+	tcp, udp, err := gateway.Listen(":0")
+	must(t, err)
+	served := make(chan error)
+	go func() { served <- g.Serve(t.Context(), tcp, udp) }()
+	t.Cleanup(func() { must(t, <-served) })
+	return g, "http://" + tcp.Addr().String()
+}
+
+// roundTrip connects, has a message echoed, and closes.
+func roundTrip(url string, transport session.Transport) error {
+	s, err := client.Connect(context.Background(), url, client.Config{
+		Transport: transport,
+		OnMessage: func(s *client.Session, _ session.Message) { s.Close(session.CodeNormal, "") },
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.Send([]byte("hello"), session.Options{Priority: session.Immediate}); err != nil {
+		return err
+	}
+	<-s.Context().Done()
+	if why := context.Cause(s.Context()).(*session.CloseError); why.Code != session.CodeNormal {
+		return why
+	}
+	return nil
+}
+
+func TestServeRoutes(t *testing.T) {
+	_, base := serveLoopback(t, gateway.Config{
+		OnMessage: echo, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "the game") }),
+	})
+	if !strings.HasPrefix(base, "http://127.0.0.1:") {
+		t.Errorf("with no host it listens on %s", base)
+	}
+	base = strings.Replace(base, "127.0.0.1", "localhost", 1)
+	for path, want := range map[string]string{"/": "the game", "/static/piggyback.js": "export", "/connect": `"https://127.0.0.1:`} {
+		response, err := http.Get(base + path)
+		must(t, err)
+		body, _ := io.ReadAll(response.Body)
+		if must(t, response.Body.Close()); !strings.Contains(string(body), want) {
+			t.Errorf("%s has no %s", path, want)
+		}
+	}
+	http.DefaultClient.CloseIdleConnections()
+	for _, transport := range transports {
+		must(t, roundTrip(base+"/connect", transport))
+	}
+}
+
+func TestBusyPort(t *testing.T) {
+	taken, err := net.ListenPacket("udp", "127.0.0.1:0")
+	must(t, err)
+	defer func() { must(t, taken.Close()) }()
+	g, _ := gateway.New(gateway.Config{})
+	if err := g.ListenAndServe(t.Context(), taken.LocalAddr().String()); err == nil || !strings.Contains(err.Error(), "in use") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMountedInTheUsersMux(t *testing.T) {
+	paths := make(chan string, 2)
+	g, err := gateway.New(gateway.Config{OnMessage: echo, OnConnect: func(s *gateway.Session) { paths <- s.Path() }})
+	must(t, err)
+	mux := http.NewServeMux()
+	mux.Handle("/game/play", g)
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	url := server.URL + "/game/play"
+	must(t, roundTrip(url, ""))
+	wantCode(t, roundTrip(url, session.WebTransport), session.CodeUnreachable)
+	wantCode(t, roundTrip(server.URL+"/connect", ""), session.CodeUnreachable)
+
+	udp, err := net.ListenPacket("udp", "127.0.0.1:0")
+	must(t, err)
+	served := make(chan error)
+	go func() { served <- g.ServeUDP(context.Background(), udp) }()
+	for err = roundTrip(url, session.WebTransport); err != nil && strings.Contains(err.Error(), "offers no"); {
+		err = roundTrip(url, session.WebTransport)
+	}
+	must(t, err)
+	if a, b := <-paths, <-paths; a != "/game/play" || b != a {
+		t.Errorf("paths %s and %s", a, b)
+	}
+	must(t, g.Shutdown(t.Context()))
+	must(t, <-served)
+}
+
+func TestTenThousandSessionsLeaveNothing(t *testing.T) {
+	var open sync.WaitGroup
+	var room *gateway.Room
+	g, base := serveLoopback(t, gateway.Config{
+		OnConnect: func(s *gateway.Session) { _ = room.Join(s) },
+		OnMessage: echo,
+		OnClose:   func(*gateway.Session, error) { open.Done() },
+	})
+	room = g.NewRoom(gateway.RoomConfig{})
+	open.Add(1)
+	must(t, roundTrip(base+"/connect", session.WebTransport))
+	open.Wait()
+	idle := goleak.IgnoreCurrent()
+	churn := func(sessions int) (heap uint64) {
+		var clients errgroup.Group
+		clients.SetLimit(16)
+		open.Add(sessions)
+		for n := range sessions {
+			// A QUIC handshake costs ten times a WebSocket's.
+			clients.Go(func() error { return roundTrip(base+"/connect", transports[min(n%10, 1)]) })
+		}
+		must(t, clients.Wait())
+		open.Wait()
+		for deadline := time.Now().Add(20 * time.Second); goleak.Find(idle) != nil && time.Now().Before(deadline); {
+			runtime.Gosched() // Find has waited a while itself
+		}
+		goleak.VerifyNone(t, idle)
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	before := churn(1000)
+	after := churn(10_000)
+	t.Logf("heap: %d bytes before, %d after", before, after)
+	if stats := g.Stats(); after > before+500_000 || len(g.Sessions()) != 0 || room.Len() != 0 || stats.Handshakes != 0 {
+		t.Errorf("the heap grew from %d to %d, or sessions remain: %+v", before, after, stats)
+	}
+}
