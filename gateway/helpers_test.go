@@ -74,7 +74,7 @@ func (r *record) history() ([]string, error) {
 	return r.events, r.err
 }
 
-func (r *record) wantClosed(t *testing.T, code session.Code) *session.CloseError {
+func (r *record) wantClosed(t *testing.T, code session.Code) session.CloseError {
 	t.Helper()
 	events, err := r.history()
 	if len(events) == 0 || events[len(events)-1] != "close" {
@@ -90,13 +90,13 @@ func (r *record) wantOpen(t *testing.T) {
 	}
 }
 
-func wantCode(t *testing.T, err error, code session.Code) *session.CloseError {
+func wantCode(t *testing.T, err error, code session.Code) session.CloseError {
 	t.Helper()
 	why, ok := errors.AsType[*session.CloseError](err)
 	if !ok || why.Code != code {
 		t.Fatalf("got %v, want the code %v", err, code)
 	}
-	return why
+	return *why
 }
 
 func must(t *testing.T, err error) {

@@ -168,7 +168,7 @@ func TestSlowLinkKeepsHighFreshAndLowAlive(t *testing.T) {
 	onBoth(t, func(t *testing.T, transport session.Transport) {
 		w := serve(t, gateway.Config{ManualTick: true})
 		var mu sync.Mutex
-		sentAt := map[uint32]time.Time{}
+		var sentAt [210]time.Time
 		p := w.join(client.Config{Transport: transport, OnMessage: func(_ *client.Session, m session.Message) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -185,8 +185,11 @@ func TestSlowLinkKeepsHighFreshAndLowAlive(t *testing.T) {
 			}
 			w.Tick()
 			pass(50 * time.Millisecond)
-			for key := uint32(0); step > 100 && key < 210; key++ {
-				if age := w.Now().Sub(sentAt[key]); age > time.Second || key < 10 && age > 300*time.Millisecond {
+			mu.Lock()
+			held := sentAt
+			mu.Unlock()
+			for key, at := range held {
+				if age := w.Now().Sub(at); step > 100 && (age > time.Second || key < 10 && age > 300*time.Millisecond) {
 					t.Fatalf("at step %d key %d is %v old", step, key, age)
 				}
 			}

@@ -278,3 +278,15 @@ func TestGoodbyeBeacon(t *testing.T) {
 		}
 	})
 }
+
+func TestCloseThatCannotDeliverIsNotNormal(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		p, plug := serve(t, gateway.Config{}).joinUnpluggable(transport)
+		plug(false)
+		pass(10 * time.Second)
+		must(t, p.Send([]byte("save"), session.Options{}))
+		p.Close(session.CodeNormal, "")
+		pass(time.Second)
+		p.wantClosed(t, session.CodeLost)
+	})
+}

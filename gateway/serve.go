@@ -126,6 +126,5 @@ func (g *Gateway) serveTCP(stop context.Context, tcp net.Listener) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(stop), time.Second)
 	defer cancel()
 	_ = server.Shutdown(grace) // Close ends the requests that outlast it
-	<-failed
 	return nil
 }

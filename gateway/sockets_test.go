@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -47,7 +48,7 @@ func roundTrip(url string, transport session.Transport) error {
 		return err
 	}
 	<-s.Context().Done()
-	if why := context.Cause(s.Context()).(*session.CloseError); why.Code != session.CodeNormal {
+	if why, _ := errors.AsType[*session.CloseError](context.Cause(s.Context())); why.Code != session.CodeNormal {
 		return why
 	}
 	return nil

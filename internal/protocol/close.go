@@ -102,6 +102,9 @@ func (e *Endpoint) pollClose(now int64, out *Output) {
 }
 
 func (e *Endpoint) finish() {
+	if c := &e.closing; c.phase == phaseDraining && !e.drained() && c.why.Code == session.CodeNormal {
+		c.why = &session.CloseError{Code: session.CodeLost, Reason: "closed with messages undelivered and no connection"}
+	}
 	e.discard()
 	e.closing.phase, e.attached = phaseDone, false
 }
