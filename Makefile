@@ -1,0 +1,68 @@
+LINT_VERSION := 2.12.2
+LINT := .tools/lint-$(LINT_VERSION)/bin/golangci-lint
+NODE := node_modules/.package-lock.json
+
+.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated soak fuzz bench screenshot
+
+# Every check. The browsers run last and alone, since they keep real time.
+test:
+	$(MAKE) -j3 setup
+	$(MAKE) -j2 --output-sync=target checks
+	$(MAKE) test-e2e
+
+setup: programs $(NODE) $(LINT)
+	go mod download
+
+checks: test-go lint test-client check-generated
+
+test-go:
+	go test -race ./...
+
+test-client: $(NODE)
+	npm test
+
+test-e2e: programs $(NODE)
+	npm run e2e
+
+lint: $(LINT) $(NODE)
+	$(LINT) run
+	cd bench && ../$(LINT) run
+	npm run lint
+	npm run typecheck
+
+generate: $(NODE)
+	go tool templ generate -path web/dashboard
+	npm run build
+
+check-generated: $(NODE)
+	scripts/check-generated.sh
+
+# Any number of seeded histories: of the protocol alone, and a hundredth as many of the whole stack.
+N ?= 100000
+soak:
+	PIGGYBACK_HISTORIES=$(N) go test -count=1 -timeout=0 -run '^TestHistories$$' ./internal/protocol
+	PIGGYBACK_STACK_HISTORIES=$$(($(N) / 100)) go test -count=1 -timeout=0 -run '^TestPromisesOnABadNetwork$$' ./gateway
+
+FUZZTIME ?= 5m
+fuzz:
+	scripts/fuzz.sh $(FUZZTIME)
+
+# One workload with W=name, or all of them.
+bench:
+	cd bench && go run . $(W)
+
+screenshot: programs $(NODE)
+	npm run screenshot
+
+programs:
+	scripts/install-programs.sh
+
+$(NODE): package.json package-lock.json
+	npm ci
+
+# A ready binary saves the minutes that compiling it takes.
+$(LINT):
+	if command -v micromamba >/dev/null; \
+	then micromamba create -q -y -p $(abspath $(dir $@)..) -c conda-forge golangci-lint=$(LINT_VERSION); \
+	else GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); fi
+	touch $@
