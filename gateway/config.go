@@ -90,7 +90,8 @@ type Limits struct {
 	SessionsPerAddress int
 	// Handshakes is how many connections may be without a session yet. Default:
 	// 4,096, of which one address may have SessionsPerAddress, or 16 if that is
-	// more. Others get HTTP 503, or lose their QUIC connection.
+	// more. Others get HTTP 503, or lose their QUIC connection. [Gateway.Serve]
+	// allows eight times as many plain HTTP connections.
 	Handshakes int
 	// HelloTimeout is how long a connection may take to say hello, and Authenticate
 	// to answer. Default: 5 s. [session.CodeHelloTimeout].

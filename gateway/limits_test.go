@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -93,6 +94,26 @@ func TestHandshakeLimit(t *testing.T) {
 			t.Fatalf("accepted: %v", err)
 		}
 		w.connect(session.WebSocket) // it tries until the idle ones have timed out
+	})
+}
+
+func TestOneAddressCannotHoldEveryTCPConnection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := serve(t, gateway.Config{Limits: gateway.Limits{SessionsPerAddress: 1}})
+		start := time.Now()
+		var last net.Conn
+		for range 8*16 + 1 {
+			var err error
+			last, err = w.net.Host("10.0.9.9").Dial(t.Context(), "", "")
+			must(t, err)
+		}
+		if _, err := last.Read(make([]byte, 1)); err == nil || time.Since(start) > time.Second {
+			t.Errorf("the one too many ended with %v after %v", err, time.Since(start))
+		}
+		w.connect(session.WebSocket)
+		pass(6 * time.Second)
+		_, err := w.try("10.0.9.9", client.Config{ConnectTimeout: time.Second})
+		must(t, err)
 	})
 }
 

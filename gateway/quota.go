@@ -1,7 +1,10 @@
 package gateway
 
 import (
+	"net"
+	"net/http"
 	"net/netip"
+	"sync"
 
 	"github.com/piggyback/piggyback/session"
 )
@@ -53,5 +56,35 @@ func (q *quota) release(addr netip.Addr) {
 	q.used--
 	if q.byAddress[key]--; q.byAddress[key] == 0 {
 		delete(q.byAddress, key)
+	}
+}
+
+// httpPerHandshake allows for the several connections over which a browser loads a page.
+const httpPerHandshake = 8
+
+// limitHTTP returns an http.Server's ConnState that closes the connections past
+// the limit, so that one address cannot use up the file descriptors.
+func (g *Gateway) limitHTTP() func(net.Conn, http.ConnState) {
+	var mu sync.Mutex
+	q := newQuota(httpPerHandshake*g.handshakes.limit, httpPerHandshake*g.handshakes.addressLimit, g.handshakes.trustLoopback)
+	counted := make(map[net.Conn]netip.Addr)
+	return func(c net.Conn, state http.ConnState) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch addr, known := counted[c]; {
+		case state == http.StateNew:
+			if addr = parseAddr(c.RemoteAddr().String()); g.trusts(addr) {
+				return
+			}
+			if q.take(addr) == nil {
+				counted[c] = addr
+				return
+			}
+			g.warn("closed an HTTP connection: there are too many (Limits.Handshakes)", "addr", addr)
+			_ = c.Close()
+		case known && (state == http.StateHijacked || state == http.StateClosed):
+			delete(counted, c)
+			q.release(addr)
+		}
 	}
 }

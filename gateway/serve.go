@@ -108,7 +108,8 @@ func (g *Gateway) serveTCP(stop context.Context, tcp net.Listener) error {
 	}
 	server := &http.Server{
 		Handler: mux, MaxHeaderBytes: maxHeaderBytes,
-		ReadHeaderTimeout: g.limits.HelloTimeout, IdleTimeout: 30 * time.Second,
+		ReadHeaderTimeout: g.limits.HelloTimeout, ReadTimeout: time.Minute, IdleTimeout: 30 * time.Second,
+		ConnState:   g.limitHTTP(),
 		BaseContext: func(net.Listener) context.Context { return stop },
 		ErrorLog:    slog.NewLogLogger(g.log.Handler(), slog.LevelDebug), // scanners fail TLS all day
 	}

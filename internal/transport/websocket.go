@@ -13,6 +13,9 @@ import (
 	"github.com/piggyback/piggyback/session"
 )
 
+// maxGreeting keeps small what a stranger can make the gateway hold.
+const maxGreeting = 2 * protocol.MaxFrame
+
 // Idle connections hold no read buffer.
 var readBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
@@ -34,7 +37,7 @@ func (*webSocket) Transport() session.Transport { return session.WebSocket }
 
 func (w *webSocket) Greeting() (frame []byte, err error) {
 	var message []byte
-	if err := w.next(func(b []byte) { message = bytes.Clone(b) }); err != nil {
+	if err := w.next(maxGreeting, func(b []byte) { message = bytes.Clone(b) }); err != nil {
 		return nil, err
 	}
 	frame, rest, err := protocol.SplitFrame(message)
@@ -51,7 +54,7 @@ func (w *webSocket) Read(receive func([]byte), failed func(error)) {
 			w.early = nil
 		}
 		for {
-			if err := w.next(receive); err != nil {
+			if err := w.next(protocol.MaxOutput, receive); err != nil {
 				failed(err)
 				return
 			}
@@ -60,7 +63,7 @@ func (w *webSocket) Read(receive func([]byte), failed func(error)) {
 }
 
 // next lends the next message to receive.
-func (w *webSocket) next(receive func([]byte)) error {
+func (w *webSocket) next(limit int, receive func([]byte)) error {
 	kind, r, err := w.conn.Reader(context.Background())
 	if err != nil {
 		return err
@@ -68,17 +71,17 @@ func (w *webSocket) next(receive func([]byte)) error {
 	buf := readBuffers.Get().(*bytes.Buffer)
 	defer readBuffers.Put(buf)
 	buf.Reset()
-	w.limited = io.LimitedReader{R: r, N: protocol.MaxOutput + 1}
+	w.limited = io.LimitedReader{R: r, N: int64(limit) + 1}
 	if _, err := buf.ReadFrom(&w.limited); err != nil {
 		return err
 	}
 	switch {
 	case kind != websocket.MessageBinary:
 		return &session.CloseError{Code: session.CodeProtocol, Reason: "a WebSocket message is text, not binary"}
-	case buf.Len() > protocol.MaxOutput:
+	case buf.Len() > limit:
 		return &session.CloseError{
 			Code:   session.CodeProtocol,
-			Reason: fmt.Sprintf("a WebSocket message is longer than %d bytes", protocol.MaxOutput),
+			Reason: fmt.Sprintf("a WebSocket message is longer than %d bytes", limit),
 		}
 	}
 	receive(buf.Bytes())
