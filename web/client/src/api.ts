@@ -158,24 +158,16 @@ export interface Queue {
   priority: Priority;
   messages: number;
   bytes: number;
-  /** The part of bytes that has been flushed, and waits only for the link. */
-  dueBytes: number;
 }
 
 /** Totals since the session began. */
 export interface Counters {
-  messagesSent: number;
-  messagesReceived: number;
-  /** The frames sent, headers included. On WebSocket these two tell how WebTransport would have carried them. */
-  datagramBytes: number;
-  streamBytes: number;
+  /** Frames, headers included. */
+  bytesSent: number;
   bytesReceived: number;
   /** Messages that were dropped unsent. */
   replaced: number;
   expired: number;
-  /** Latest values sent again after a loss, and messages after a resume. */
-  resent: number;
-  resumes: number;
 }
 
 export interface Stats extends Counters {
@@ -185,15 +177,8 @@ export interface Stats extends Counters {
   backlog: number;
   /** From Immediate down to None. */
   queues: Queue[];
-  /** Bytes on their way, and how many pacing allows. */
-  inFlight: number;
-  inFlightLimit: number;
   /** True if, within the last second, due messages had to wait for the link. */
   linkLimited: boolean;
-  /** True while they wait for the gateway's callback. */
-  peerLimited: boolean;
-  /** The live Latest keys that this end has sent. */
-  keys: number;
 }
 
 export interface Session {

@@ -1,21 +1,22 @@
 // Makes connections: the race between the transports, the handshake on the winner, and the retries.
 
 import { CloseError } from "./api.js";
-import { explain, type Link } from "./link.js";
+import { drop, explain, type Link } from "./link.js";
+import { max, min, trunc } from "./math.js";
 import type { Settings } from "./options.js";
-import { Reader } from "./protocol/frame.js";
+import { type Bytes, Reader } from "./protocol/frame.js";
 import { type Discovery, type Hello, helloFrame, parseWelcome, type Welcome } from "./protocol/handshake.js";
-import { WebSocketLink } from "./websocket.js";
-import { WebTransportLink } from "./webtransport.js";
+import { openWebSocket } from "./websocket.js";
+import { openWebTransport } from "./webtransport.js";
 
 /** How long WebTransport is left alone after it has failed. Chromium slows down a page that keeps failing. */
 const failureMemory = 60_000;
 /** After a change of network, a fetch can wait on a dead connection while a new WebSocket would work. */
-const discoveryPatience = 1500;
+const discoveryPatience = 2000;
 const firstBackoff = 200;
 const maxBackoff = 2000;
 
-export const clock = (): number => Math.floor(performance.now());
+export const clock = (): number => trunc(performance.now());
 
 const failures = new Map<string, { reason: string; until: number }>();
 
@@ -24,146 +25,123 @@ export function avoidWebTransport(url: string, reason: string): void {
   failures.set(url, { reason, until: clock() + failureMemory });
 }
 
-/** Returns why WebTransport is not worth trying, if it is not. */
-function ruledOut(url: string, auto: boolean): string | undefined {
-  if (typeof WebTransport === "undefined") return "this page has no WebTransport";
-  if (!auto) return;
-  if (globalThis.navigator?.vendor?.startsWith("Apple")) return "WebKit browsers default to WebSocket";
+/** Returns why "auto" should not try WebTransport, if it should not. */
+function avoided(url: string): string | undefined {
+  if (globalThis.navigator?.vendor?.startsWith("Apple")) return "WebKit defaults to WebSocket";
   const failure = failures.get(url);
   if (failure && clock() < failure.until) return failure.reason;
 }
 
-export interface Dial {
-  url: string;
-  settings: Settings;
-  /** Makes each try's hello. */
-  hello(): Hello | Promise<Hello>;
-  /** Takes over a welcomed link, and sets its callbacks, before another frame is read. */
-  accept(link: Link, welcome: Welcome, rtt: number, fallbackReason?: string): void;
-  /** Reports whether a refusal is worth another try. */
-  passing?(why: CloseError): boolean;
-  /** How long to keep trying, and the code to give up with. */
-  timeout: number;
-  code: "unreachable" | "lost";
-  signal?: AbortSignal;
-}
-
-/** Tries until a connection is accepted, with jittered exponential backoff. */
-export function dial(d: Dial): Promise<void> {
-  return new Promise((resolve, reject) => {
-    let trouble = "no answer";
-    let backoff = firstBackoff;
-    let over = false;
-    let cancel: (() => void) | undefined;
-
-    const stop = () => {
-      over = true;
-      cancel?.();
-      clearTimeout(timer);
-      d.signal?.removeEventListener("abort", aborted);
-    };
-    const giveUp = (why: unknown) => {
-      stop();
-      reject(why);
-    };
-    const aborted = () => giveUp(d.signal?.reason);
-    const ended = (failure?: string | CloseError) => {
-      if (!failure) {
-        stop();
-        resolve();
-      } else if (typeof failure === "string" || d.passing?.(failure)) {
-        trouble = explain(failure);
-        const pause = setTimeout(start, backoff * (0.5 + Math.random()));
-        cancel = () => clearTimeout(pause);
-        backoff = Math.min(2 * backoff, maxBackoff);
-      } else {
-        giveUp(failure);
-      }
-    };
-    const start = async () => {
-      try {
-        const hello = helloFrame(await d.hello());
-        if (!over) cancel = attempt(d, hello, ended);
-      } catch (error) {
-        giveUp(error);
-      }
-    };
-
-    d.signal?.throwIfAborted();
-    d.signal?.addEventListener("abort", aborted);
-    const timer = setTimeout(() => giveUp(new CloseError(d.code, `${d.url}: ${trouble}`)), d.timeout);
-    start();
-  });
-}
+/** Takes over a welcomed link before another frame is read, or throws a CloseError. */
+export type Adopt = (link: Link, welcome: Welcome, rtt: number, fallbackReason?: string) => void;
 
 /**
- * Makes one try, and returns a function that abandons it. Unless it is abandoned, it calls ended once: with nothing if
- * a link was accepted, with a CloseError that is final, or with the trouble that may pass.
+ * Tries, with jittered exponential backoff, until it has called adopt or fail. The function that it returns stops it,
+ * and calls neither. A resume has a timeout of its own.
  */
-function attempt(d: Dial, hello: Uint8Array<ArrayBuffer>, ended: (failure?: string | CloseError) => void): () => void {
-  const { url, settings } = d;
-  const auto = settings.transport === "auto";
-  const links = new Set<Link>();
-  const discovery = new AbortController();
+export function dial(
+  url: string,
+  settings: Settings,
+  makeHello: () => Hello | Promise<Hello>,
+  adopt: Adopt,
+  fail: (why: unknown) => void,
+  resumeTimeout?: number,
+): () => void {
+  let trouble = "no answer";
+  let backoff = firstBackoff;
   let over = false;
-  let fallbackTimer: ReturnType<typeof setTimeout> | undefined;
-  let fallbackReason: string | undefined;
-  let socket: Link | undefined;
-  let winner: Link | undefined;
-  /** Whether WebTransport was tried, so that its losing says something about the network. */
-  let raced = false;
+  let abandon: Ended | undefined;
 
-  const endRace = () => {
-    discovery.abort();
-    clearTimeout(fallbackTimer);
-    for (const link of links) {
-      if (over || link !== winner) link.close();
+  const stop = (why?: unknown) => {
+    if (over) return;
+    over = true;
+    abandon?.();
+    clearTimeout(timer);
+    if (why) fail(why);
+  };
+  const ended: Ended = (failure) => {
+    if (typeof failure !== "string" && (resumeTimeout || failure?.code !== "shutdown")) return stop(failure);
+    trouble = explain(failure);
+    setTimeout(start, backoff * (0.5 + Math.random()));
+    backoff = min(2 * backoff, maxBackoff);
+  };
+  const start = async () => {
+    try {
+      const hello = !over && helloFrame(await makeHello());
+      if (hello && !over) abandon = attempt(url, settings, hello, adopt, ended);
+    } catch (error) {
+      stop();
+      fail(error);
     }
   };
-  const cancel = () => {
-    over = true;
-    clearTimeout(timer);
-    endRace();
-  };
-  const end = (failure?: string | CloseError) => {
+  const timer = setTimeout(
+    () => stop(new CloseError(resumeTimeout ? "lost" : "unreachable", trouble)),
+    resumeTimeout ?? settings.timeout,
+  );
+  start();
+  return stop;
+}
+
+/** Gets a CloseError that is final, a string for trouble that may pass, or nothing if there is no more to do. */
+type Ended = (failure?: string | CloseError) => void;
+
+/** Makes one try, and calls ended once. The function that it returns ends the try early. */
+function attempt(url: string, settings: Settings, hello: Bytes, adopt: Adopt, ended: Ended): Ended {
+  const auto = settings.transport === "auto";
+  const links = new Set<Link>();
+  let over = false;
+  let fallbackReason: string | undefined;
+  let webtransport: Link | undefined;
+  let websocket: Link | undefined;
+  let winner: Link | undefined;
+
+  const end: Ended = (failure) => {
     if (over) return;
-    cancel();
+    over = true;
+    links.forEach(drop);
     ended(failure);
   };
   const failed = (reason: string) => {
+    if (over) return;
     // Whichever was preferred this time, the next try gives the other its chance.
-    if (winner && winner !== socket) avoidWebTransport(url, `WebTransport failed: ${reason}`);
+    if (winner && winner === webtransport) avoidWebTransport(url, reason);
     else failures.delete(url);
-    end(fallbackReason ? `${fallbackReason}, and ${reason}` : reason);
+    end(fallbackReason ? `${fallbackReason}; ${reason}` : reason);
   };
-  const timer = setTimeout(failed, settings.timeout / 2, "no answer");
 
   const enter = (link: Link) => {
+    let sentAt = 0;
     links.add(link);
-    link.onEnd = (reason) => {
-      links.delete(link);
-      if (link !== socket && !winner) fallBack(`WebTransport failed: ${reason}`);
-      else if (winner || !links.size) failed(reason);
-    };
-    link.onOpen = () => {
-      winner = link;
-      endRace();
-      if (link !== socket) fallbackReason = undefined;
-      const sentAt = clock();
-      link.onFrames = (frames) => {
+    link.events = {
+      onEnd(reason) {
+        drop(link);
+        links.delete(link);
+        if (link !== websocket && !winner) fallBack(reason);
+        else if (!links.size) failed(reason);
+      },
+      onOpen() {
+        winner = link;
+        links.delete(link);
+        links.forEach(drop);
+        links.clear();
+        links.add(link);
+        if (link === webtransport) fallbackReason = undefined;
+        sentAt = clock();
+        link.greet(hello);
+      },
+      onFrames(frames) {
         const r = new Reader(frames);
         try {
           const welcome = parseWelcome(r);
-          if (raced && fallbackReason) avoidWebTransport(url, fallbackReason);
-          d.accept(link, welcome, Math.max(clock() - sentAt - welcome.held, 0), fallbackReason);
+          if (webtransport && fallbackReason) avoidWebTransport(url, fallbackReason);
+          adopt(link, welcome, max(clock() - sentAt - welcome.held, 0), fallbackReason);
         } catch (why) {
           return end(why as CloseError);
         }
         links.clear();
         end();
-        link.onFrames?.(r.take());
-      };
-      link.greet(hello);
+        link.events.onFrames?.(r.take());
+      },
     };
     return link;
   };
@@ -171,49 +149,37 @@ function attempt(d: Dial, hello: Uint8Array<ArrayBuffer>, ended: (failure?: stri
   /** Starts the WebSocket, if that is allowed and it has not started. */
   const fallBack = (reason?: string) => {
     if (over || winner) return;
-    if (settings.transport === "webtransport") return end(reason);
-    fallbackReason = reason;
-    if (socket) {
-      if (!links.size) failed("the WebSocket failed too");
-      return;
-    }
+    if (settings.transport === "webtransport" || (websocket && !links.size)) return end(reason);
     try {
-      socket = enter(new WebSocketLink(url));
+      if (!websocket) fallbackReason = reason;
+      websocket ??= enter(openWebSocket(url));
     } catch (error) {
       end(new CloseError("unreachable", explain(error)));
     }
-  };
-  const fallBackAfter = (delay: number, reason: string) => {
-    clearTimeout(fallbackTimer);
-    if (auto && !socket) fallbackTimer = setTimeout(fallBack, delay, reason);
   };
   /** Acts on WebTransport being impossible, which another try would not change. */
   const without = (reason: string) => (auto ? fallBack(reason) : end(new CloseError("unreachable", reason)));
 
   const begin = async () => {
-    if (over) return;
     if (settings.transport === "websocket") return fallBack();
-    const reason = ruledOut(url, auto);
+    const reason = globalThis.WebTransport ? auto && avoided(url) : "this page has no WebTransport";
     if (reason) return without(reason);
-    fallBackAfter(discoveryPatience, "discovery did not answer");
-    let step = "discovery";
     try {
       // Certificates rotate, so every try asks again.
-      const response = await fetch(url, { cache: "no-store", signal: discovery.signal });
+      const response = await fetch(url, { signal: AbortSignal.timeout(auto ? discoveryPatience : settings.timeout) });
       if (!response.ok) throw `status ${response.status}`;
       const found: Discovery = await response.json();
-      if (over || winner) return;
-      if (!found.webtransport) return without("the gateway offers no WebTransport");
-      step = "WebTransport";
-      raced = true;
-      enter(new WebTransportLink(found.webtransport, found.certificateHashes));
-      fallBackAfter(settings.fallbackDelay, "WebTransport did not connect in time: UDP may be blocked");
+      if (over) return;
+      if (!found.webtransport) return without("the gateway has no WebTransport");
+      webtransport = enter(openWebTransport(found.webtransport, found.certificateHashes));
+      if (auto) setTimeout(fallBack, settings.fallbackDelay, "WebTransport timed out: UDP may be blocked");
     } catch (error) {
       // A page learns nothing from a fetch that CORS has blocked. The WebSocket is told why.
-      fallBack(`${step} failed: ${explain(error)}`);
+      fallBack(`discovery failed: ${explain(error)}`);
     }
   };
-  // The caller gets cancel before anything can end.
-  queueMicrotask(begin);
-  return cancel;
+
+  setTimeout(failed, settings.timeout / 2, "no answer");
+  begin();
+  return end;
 }

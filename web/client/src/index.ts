@@ -1,7 +1,7 @@
 import type { ConnectOptions, Session } from "./api.js";
-import { dial } from "./dial.js";
-import { checkToken, connectSettings, expect } from "./options.js";
-import { ClientSession, limitsOf } from "./session.js";
+import { type Adopt, dial } from "./dial.js";
+import { checkText, connectSettings, expect } from "./options.js";
+import { limitsOf, newSession } from "./session.js";
 
 export * from "./api.js";
 
@@ -9,28 +9,28 @@ export * from "./api.js";
  * Opens a session with the gateway at url, which may be relative to the page. While the gateway is unreachable or
  * stopping it keeps trying, until the timeout. It rejects with a CloseError then, or at once if it is refused.
  */
-export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Session> {
-  const settings = connectSettings(options);
-  const { token, params, signal } = options;
-  const address = new URL(url, globalThis.location?.href).href.replace(/^ws/, "http").replace(/#.*/, "");
-  expect(/^https?:/.test(address), "url", "http or https");
-  let session!: ClientSession;
-  await dial({
-    url: address,
-    settings,
-    hello: async () => ({
-      token: checkToken(typeof token === "function" ? await token() : token),
+export function connect(url: string | URL, options: ConnectOptions = {}): Promise<Session> {
+  return new Promise((resolve, reject) => {
+    const settings = connectSettings(options);
+    const { token, params, signal } = options;
+    const address = new URL(url, globalThis.location?.href).href.replace(/^ws/, "http");
+    expect(/^http/.test(address), "url", "http or https");
+    signal?.throwIfAborted();
+
+    const hello = async () => ({
+      token: checkText("token", typeof token === "function" ? await token() : token),
       params,
       limits: limitsOf(settings),
-    }),
-    accept(link, welcome, rtt, fallbackReason) {
-      session = new ClientSession(address, settings, welcome);
-      session.adopt(link, welcome, rtt, fallbackReason);
-    },
-    passing: (why) => why.code === "shutdown",
-    timeout: settings.timeout,
-    code: "unreachable",
-    signal,
+    });
+    const begin: Adopt = (link, welcome, rtt, fallbackReason) => {
+      const [session, adopt] = newSession(address, settings, welcome);
+      adopt(link, welcome, rtt, fallbackReason);
+      resolve(session);
+    };
+    const stop = dial(address, settings, hello, begin, reject);
+    signal?.addEventListener("abort", () => {
+      stop();
+      reject(signal.reason);
+    });
   });
-  return session;
 }

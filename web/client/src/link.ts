@@ -2,33 +2,31 @@ import type { Transport } from "./api.js";
 import type { Bytes } from "./protocol/frame.js";
 import type { Output } from "./protocol/poll.js";
 
-/** One connection. Its owner sets the three callbacks, none of which is called after close. */
-export abstract class Link {
-  onOpen?: () => void;
+/** What a connection reports. Its owner replaces these as the connection's role changes. */
+export interface LinkEvents {
+  onOpen?(): void;
   /** Gets whole frames, starting with the answer to the hello. */
-  onFrames?: (frames: Bytes) => void;
-  onEnd?: (reason: string) => void;
+  onFrames?(frames: Bytes): void;
+  onEnd?(reason: string): void;
+}
 
-  constructor(readonly transport: Transport) {}
-
+/** One connection. */
+export interface Link {
+  readonly transport: Transport;
+  events: LinkEvents;
   /** Sends the first frame, once the link is open. */
-  abstract greet(hello: Bytes): void;
+  greet(hello: Bytes): void;
   /** Sends a poll's output, and keeps no reference to it. */
-  abstract write(out: Output): void;
-  protected abstract hangUp(): void;
+  put(out: Output): void;
+  hangUp(): void;
+}
 
-  close(): void {
-    this.onOpen = this.onFrames = this.onEnd = undefined;
-    this.hangUp();
+/** Closes a link, which then reports nothing more. */
+export function drop(link?: Link): void {
+  if (link) {
+    link.events = {};
+    link.hangUp();
   }
-
-  protected readonly fail = (cause: unknown): void => {
-    const { onEnd } = this;
-    if (onEnd) {
-      this.close();
-      onEnd(explain(cause));
-    }
-  };
 }
 
 export const explain = (cause: unknown): string => (cause as Error)?.message || `${cause}`;

@@ -4,12 +4,11 @@ import type { Code, ConnectOptions, SendOptions, Transport } from "./api.js";
 import { codes, deliveries, priorities } from "./names.js";
 import { type Config, newConfig } from "./protocol/config.js";
 import { type Bytes, empty, encodeText } from "./protocol/frame.js";
-import { deliveryLatest } from "./protocol/item.js";
-import type { Options } from "./protocol/send.js";
+import type { Options } from "./protocol/item.js";
 
 export interface Settings extends Config {
   transport: Transport | "auto";
-  /** Infinite if the tick is manual. */
+  /** Zero if the tick is manual. */
   tick: number;
   timeout: number;
   fallbackDelay: number;
@@ -32,9 +31,9 @@ export function whole(name: string, value: unknown, max = 2 ** 30): number {
   return value as number;
 }
 
-export function checkToken(token: unknown): string | undefined {
-  expect(typeof (token ?? "") === "string", "token", "a string");
-  return (token ?? undefined) as string | undefined;
+export function checkText(name: string, value: unknown): string | undefined {
+  expect(typeof (value ?? "") === "string", name, "a string");
+  return value as string | undefined;
 }
 
 export function checkCode(code: Code): Code {
@@ -46,44 +45,40 @@ export function connectSettings(options: ConnectOptions): Settings {
   const settings: Settings = {
     ...newConfig(numbers),
     transport,
-    tick: tick === "manual" ? Infinity : tick,
+    tick: tick === "manual" ? 0 : tick,
     timeout: numbers.timeout || 10_000,
     fallbackDelay: numbers.fallbackDelay ?? 300,
   };
   oneOf("transport", transport, ["auto", "webtransport", "websocket"]);
-  expect(typeof settings.tick === "number" && settings.tick >= 1, "tick", 'at least 1, or "manual"');
+  expect(tick === "manual" || tick >= 1, "tick", 'at least 1, or "manual"');
   for (const [name, value] of Object.entries(numbers)) {
     expect(name in settings, name, "an option of connect");
     whole(name, value ?? 0, name === "maxMessage" ? 2 ** 28 : 2 ** 30);
   }
-  for (const [name, value] of Object.entries(params)) {
-    expect(typeof (value ?? "") === "string", `params.${name}`, "a string");
-  }
+  for (const [name, value] of Object.entries(params)) checkText(`params.${name}`, value);
   return settings;
 }
 
-export function sendOptions(options: SendOptions): Options {
+export function sendOptions(data: unknown, options: SendOptions = {}): Options {
   const { priority = "high", delivery = "ordered", channel = 0, key = 0, remove, ttl = 0, receipt } = options;
-  const o: Options = {
+  expect(ttl >= 0, "ttl", "0 or more");
+  expect(!remove || delivery === "latest", "delivery", "latest to remove a key");
+  expect(!receipt || typeof receipt === "function", "receipt", "a function");
+  return {
+    data: remove ? empty : copy(data),
     rank: oneOf("priority", priority, priorities),
     delivery: oneOf("delivery", delivery, deliveries),
     channel: whole("channel", channel, 31),
     key: whole("key", key, 0xffffffff),
-    remove: !!remove,
-    ttl: Math.ceil(ttl),
+    removed: remove,
     receipt,
+    ttl: +ttl,
   };
-  expect(ttl >= 0, "ttl", "0 or more");
-  expect(!remove || o.delivery === deliveryLatest, "delivery", "latest to remove a key");
-  expect(!receipt || typeof receipt === "function", "receipt", "a function");
-  return o;
 }
 
-/** Returns a copy of data, or nothing for a removal. */
-export function payload(data: unknown, remove: boolean): Bytes {
-  if (remove) return empty;
+function copy(data: unknown): Bytes {
   if (typeof data === "string") return encodeText(data);
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
-  expect(data instanceof ArrayBuffer, "data", "a string, an ArrayBuffer or a typed array");
-  return new Uint8Array(data.slice());
+  expect(data instanceof ArrayBuffer, "data", "a string, an ArrayBuffer or a view");
+  return new Uint8Array(data).slice();
 }

@@ -1,25 +1,18 @@
 // Drives the protocol over one connection after another.
 
-import {
-  CloseError,
-  type Code,
-  type Events,
-  type SendOptions,
-  type Session,
-  type State,
-  type Stats,
-  type Transport,
-} from "./api.js";
-import { avoidWebTransport, clock, dial } from "./dial.js";
-import { Inbox } from "./inbox.js";
-import type { Link } from "./link.js";
-import { checkCode, payload, type Settings, sendOptions, whole } from "./options.js";
-import { abort, close, lingerTime, phaseDone } from "./protocol/close.js";
+import { CloseError, type Session, type Transport } from "./api.js";
+import { type Adopt, avoidWebTransport, clock, dial } from "./dial.js";
+import { newInbox } from "./inbox.js";
+import { drop, type Link } from "./link.js";
+import { min, trunc } from "./math.js";
+import { checkCode, type Settings, sendOptions, whole } from "./options.js";
+import { abort, close, lingerTime } from "./protocol/close.js";
 import { never } from "./protocol/config.js";
-import { attach, deadline, detach, Endpoint, fits } from "./protocol/endpoint.js";
+import { attach, deadline, detach, fits, newEndpoint } from "./protocol/endpoint.js";
 import { flush, tick } from "./protocol/flush.js";
 import type { Limits, Welcome } from "./protocol/handshake.js";
 import { rankImmediate } from "./protocol/item.js";
+import { phaseDone } from "./protocol/phase.js";
 import { Output, poll } from "./protocol/poll.js";
 import { consume, receive } from "./protocol/receive.js";
 import { checkSize, largest, send } from "./protocol/send.js";
@@ -30,238 +23,187 @@ const benefitOfDoubt = 200;
 
 export const limitsOf = ({ maxMessage, maxKeys, window }: Settings): Limits => ({ maxMessage, maxKeys, window });
 
-export class ClientSession implements Session {
-  readonly id: string;
-  transport!: Transport;
-  fallbackReason: string | undefined;
-
-  readonly #settings: Settings;
-  readonly #inbox = new Inbox();
-  readonly #out = new Output();
-  readonly #e: Endpoint;
-  /** Aborted when the session is over. */
-  readonly #life = new AbortController();
-  readonly #closed: Promise<CloseError>;
-  /** Where to resume. */
-  #url: string;
-  #welcome: Welcome;
-  #epoch = 0;
-  #link?: Link;
-  /** Each reports whether its wait for room is over. */
-  #waiters: (() => boolean)[] = [];
-
-  #timer?: ReturnType<typeof setTimeout>;
-  #timerAt = never;
-  #woken = false;
+/** Makes the session that a welcome announces, and the function that gives it a link. */
+export function newSession(url: string, settings: Settings, welcome: Welcome): [Session, Adopt] {
+  const { id } = welcome;
+  const out = new Output();
+  let link: Link | undefined;
+  let epoch = 0;
+  let stopDialing: (() => void) | undefined;
+  /** Each reports whether it is still waiting. */
+  let waiters: (() => unknown)[] = [];
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  let timerAt = never;
+  let woken = false;
+  let over = false;
   /** Why the connection looks dead, and when that will be believed. */
-  #doubt?: { reason: string; until: number };
-
-  constructor(url: string, settings: Settings, welcome: Welcome) {
-    this.id = welcome.id;
-    this.#url = url;
-    this.#settings = settings;
-    this.#welcome = welcome;
-    this.#e = new Endpoint(settings, welcome, this.#inbox);
-    const { signal } = this.#life;
-    this.#closed = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason)));
-    globalThis.addEventListener?.("pagehide", () => this.#leavePage(), { signal });
-  }
-
-  get state(): State {
-    return this.#e.why ? "closed" : this.#link ? "connected" : "suspended";
-  }
-
-  get rtt(): number {
-    return this.#e.clock.rtt;
-  }
-
-  get backlog(): number {
-    return this.#e.backlog;
-  }
-
-  now(): number {
-    return this.#e.clock.start + this.#e.clock.time(clock());
-  }
-
-  stats(): Stats {
-    return stats(this.#e, clock());
-  }
-
-  on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): () => void {
-    this.#wake();
-    return this.#inbox.on(name, listener);
-  }
-
-  send(data: unknown, options: SendOptions = {}): void {
-    const o = sendOptions(options);
-    this.#wake();
-    send(this.#e, clock(), payload(data, o.remove), o);
-    if (o.rank === rankImmediate) this.#transmit();
-  }
-
-  flush(): void {
-    flush(this.#e);
-    this.#transmit();
-    this.#wake();
-  }
-
-  tick(): void {
-    tick(this.#e, clock());
-    this.#transmit();
-    this.#wake();
-  }
-
-  waitForRoom(size = largest(this.#e)): Promise<void> {
-    const e = this.#e;
-    return new Promise((resolve, reject) => {
-      checkSize(e, whole("size", size));
-      this.#waiters.push(() => {
-        if (e.why) reject(e.why);
-        else if (fits(e, size)) resolve();
-        else return false;
-        return true;
-      });
-      this.#wake();
-    });
-  }
-
-  close({ code = "normal", reason = "" }: { code?: Code; reason?: string } = {}): Promise<CloseError> {
-    const why = new CloseError(checkCode(code), `${reason}`);
-    if (this.state === "suspended") this.#beacon();
-    close(this.#e, clock(), why);
-    this.flush();
-    return this.#closed;
-  }
-
-  /** Takes over a link that has just been welcomed. */
-  adopt(link: Link, welcome: Welcome, rtt: number, fallbackReason?: string): void {
-    const e = this.#e;
-    const now = clock();
-    if (welcome.id !== this.id) throw new CloseError("cannot-resume", "the gateway answered with another session");
-    this.#url = new URL(welcome.resumeUrl || this.#url, this.#url).href;
-    this.#welcome = welcome;
-    this.#link = link;
-    this.transport = link.transport;
-    this.fallbackReason = fallbackReason;
-    e.clock.synchronize(now, rtt, welcome.time);
-    attach(e, now);
-    link.onFrames = (frames) => {
-      receive(e, clock(), frames);
-      this.#run(true);
-    };
-    link.onEnd = (reason) => {
-      this.#suspend(reason);
-      this.#run();
-    };
-    if (this.#epoch) this.#inbox.post("resume", { transport: link.transport });
-  }
+  let doubt: { reason: string; until: number } | undefined;
 
   /** Runs once the application's own code has returned, so that a step is never split. */
-  #wake(): void {
-    if (this.#woken) return;
-    this.#woken = true;
+  const wake = () => {
+    if (woken) return;
+    woken = true;
     queueMicrotask(() => {
-      this.#woken = false;
-      this.#run();
+      woken = false;
+      run();
     });
-  }
+  };
+  const inbox = newInbox(wake);
+  const e = newEndpoint(settings, welcome, inbox.post);
+
+  const tickAt = () => (settings.tick ? (trunc(e.leaveAt / settings.tick) + 1) * settings.tick : never);
 
   /**
    * Does all that is due. Every receive and send ends here, since a hidden tab's timers may run once a minute.
    * listening is true if the page has had a chance to read from the network since the last run.
    */
-  #run(listening?: boolean): void {
-    const e = this.#e;
+  const run = (listening?: boolean) => {
     const before = clock();
-    this.#inbox.dispatch((cost) => consume(e, before, cost));
-
-    const interval = this.#settings.tick;
-    const tickAt = () => (interval < never ? (Math.floor(e.leaveAt / interval) + 1) * interval : never);
-    if (clock() >= tickAt() || (interval < never && globalThis.document?.hidden)) tick(e, clock());
-    this.#transmit();
-    if (listening && this.#doubt && before >= this.#doubt.until) {
-      if (this.transport === "webtransport") avoidWebTransport(this.#url, `WebTransport failed: ${this.#doubt.reason}`);
-      this.#suspend(this.#doubt.reason);
+    inbox.dispatch((cost) => consume(e, before, cost));
+    if (clock() >= tickAt() || (settings.tick && globalThis.document?.hidden)) tick(e, clock());
+    transmit();
+    if (listening && doubt && before >= doubt.until) {
+      if (session.transport === "webtransport") avoidWebTransport(url, `WebTransport failed: ${doubt.reason}`);
+      suspend(doubt.reason);
     }
-    if (e.phase === phaseDone && !this.#life.signal.aborted) this.#end();
-    this.#waiters = this.#waiters.filter((over) => !over());
-    if (this.#inbox.pending) this.#wake();
+    if (e.phase === phaseDone && !over) end();
+    waiters = waiters.filter((waiting) => waiting());
 
     const now = clock();
-    const at = this.#doubt?.until ?? Math.min(deadline(e, now), tickAt());
+    const at = doubt?.until ?? min(deadline(e, now), tickAt());
     // A timer that is early costs less than setting a new one for every packet.
-    if (at < this.#timerAt) {
-      clearTimeout(this.#timer);
-      this.#timerAt = at;
-      this.#timer = setTimeout(
+    if (at < timerAt) {
+      clearTimeout(timer);
+      timerAt = at;
+      timer = setTimeout(
         () => {
-          this.#timerAt = never;
-          this.#run(true);
+          timerAt = never;
+          run(true);
         },
         Math.ceil(at - now),
       );
     }
-  }
+  };
 
   /** Writes all that may be sent now. */
-  #transmit(): void {
+  const transmit = () => {
     const now = clock();
     let reason: string | undefined;
-    while (deadline(this.#e, now) <= now) {
-      reason = poll(this.#e, now, this.#out);
-      if (!this.#out.length) break;
-      this.#link?.write(this.#out);
+    while (deadline(e, now) <= now) {
+      reason = poll(e, now, out);
+      if (!out.length) break;
+      link?.put(out);
     }
-    this.#doubt = reason ? (this.#doubt ?? { reason, until: now + benefitOfDoubt }) : undefined;
-  }
+    doubt = reason ? (doubt ?? { reason, until: now + benefitOfDoubt }) : undefined;
+  };
 
-  #suspend(reason: string): void {
-    const e = this.#e;
-    const { id, secret, resumeTimeout } = this.#welcome;
-    this.#link?.close();
-    this.#link = this.#doubt = undefined;
+  const adopt: Adopt = (welcomed, greeting, rtt, fallbackReason) => {
+    const now = clock();
+    const { transport } = welcomed;
+    if (greeting.id !== id) throw new CloseError("cannot-resume");
+    url = greeting.resumeUrl || url;
+    welcome = greeting;
+    link = welcomed;
+    session.transport = transport;
+    session.fallbackReason = fallbackReason;
+    e.clock.synchronize(now, rtt, welcome.time);
+    attach(e, now);
+    link.events = {
+      onFrames(frames) {
+        receive(e, clock(), frames);
+        run(true);
+      },
+      onEnd: suspend,
+    };
+    if (epoch) inbox.post("resume", { transport });
+  };
+
+  const lose = (why: unknown) => {
+    abort(e, clock(), why as CloseError);
+    wake();
+  };
+
+  const suspend = (reason: string) => {
+    const { secret, resumeTimeout } = welcome;
+    const hello = () => ({ limits: limitsOf(settings), resume: { id, secret, epoch: ++epoch } });
+    drop(link);
+    link = doubt = undefined;
     detach(e);
-    if (!resumeTimeout) abort(e, clock(), new CloseError("lost", reason));
-    if (e.why) return;
-    this.#inbox.post("suspend", { reason });
-    dial({
-      url: this.#url,
-      settings: this.#settings,
-      hello: () => ({ limits: limitsOf(this.#settings), resume: { id, secret, epoch: ++this.#epoch } }),
-      accept: (...welcomed) => this.adopt(...welcomed),
-      timeout: resumeTimeout,
-      code: "lost",
-      signal: this.#life.signal,
-    }).catch((why) => {
-      abort(e, clock(), why);
-      this.#run();
-    });
-  }
+    if (e.why || !resumeTimeout) return lose(new CloseError("lost", reason));
+    inbox.post("suspend", { reason });
+    stopDialing = dial(url, settings, hello, adopt, lose, resumeTimeout);
+  };
 
-  #end(): void {
-    const link = this.#link;
-    this.#link = undefined;
-    clearTimeout(this.#timer);
-    this.#life.abort(this.#e.why);
-    this.#inbox.post("close", this.#e.why);
-    // The end that began the close hangs up. Doing so here could lose the answer.
-    if (link && this.#e.answer) setTimeout(() => link.close(), lingerTime);
-    else link?.close();
-  }
-
-  #leavePage(): void {
-    this.flush();
-    abort(this.#e, clock(), new CloseError("normal", "the page was closed"));
-    this.#transmit();
-    // A page that is going cannot wait for an answer, and its last write may never leave.
-    this.#beacon();
-    this.#suspend("");
-    this.#run();
-  }
+  const end = () => {
+    over = true;
+    clearTimeout(timer);
+    stopDialing?.();
+    globalThis.removeEventListener?.("pagehide", leavePage);
+    inbox.post("close", e.why);
+    // The end that began the close hangs up. Doing so at once here could lose the answer.
+    if (e.answer) setTimeout(drop, lingerTime, link);
+    else drop(link);
+  };
 
   /** Tells the gateway that the session is over, without a connection. */
-  #beacon(): void {
-    const { id, secret } = this.#welcome;
-    globalThis.navigator?.sendBeacon?.(this.#url, JSON.stringify({ id, secret }));
-  }
+  const beacon = () => globalThis.navigator?.sendBeacon?.(url, JSON.stringify({ id, secret: welcome.secret }));
+
+  const leavePage = () => {
+    const why = new CloseError("normal", "the page was closed");
+    session.flush();
+    lose(why);
+    transmit();
+    // A page that is going cannot wait for an answer, and its last write may never leave.
+    beacon();
+    suspend(why.reason);
+  };
+  globalThis.addEventListener?.("pagehide", leavePage);
+
+  const session: Session & { transport: Transport; fallbackReason: string | undefined } = {
+    id,
+    transport: "websocket",
+    fallbackReason: undefined,
+    get state() {
+      return e.why ? "closed" : link ? "connected" : "suspended";
+    },
+    get rtt() {
+      return e.clock.rtt;
+    },
+    get backlog() {
+      return e.backlog;
+    },
+    now: () => e.start + e.clock.time(clock()),
+    stats: () => stats(e, clock()),
+    on: inbox.on,
+    send(data, options) {
+      const o = sendOptions(data, options);
+      wake();
+      send(e, clock(), o);
+      if (o.rank === rankImmediate) transmit();
+    },
+    flush() {
+      flush(e);
+      transmit();
+      wake();
+    },
+    tick() {
+      tick(e, clock());
+      transmit();
+      wake();
+    },
+    waitForRoom: (size = largest(e)) =>
+      new Promise((resolve, reject) => {
+        checkSize(e, whole("size", size));
+        waiters.push(() => (e.why ? reject(e.why) : !fits(e, size) || resolve()));
+        wake();
+      }),
+    close({ code = "normal", reason = "" } = {}) {
+      const why = new CloseError(checkCode(code), `${reason}`);
+      if (!link && !e.why) beacon();
+      close(e, clock(), why);
+      session.flush();
+      return new Promise((resolve) => waiters.push(() => !over || resolve(e.why as CloseError)));
+    },
+  };
+  return [session, adopt];
 }

@@ -1,29 +1,19 @@
-import { Link } from "./link.js";
-import { type Bytes, encodeText } from "./protocol/frame.js";
-import type { Output } from "./protocol/poll.js";
+import type { Link } from "./link.js";
+import { encodeText } from "./protocol/frame.js";
 
-export class WebSocketLink extends Link {
-  private readonly socket: WebSocket;
-
-  constructor(url: string) {
-    super("websocket");
-    this.socket = new WebSocket(url.replace(/^http/, "ws"));
-    this.socket.binaryType = "arraybuffer";
-    this.socket.onopen = () => this.onOpen?.();
-    this.socket.onmessage = ({ data }) =>
-      this.onFrames?.(typeof data === "string" ? encodeText(data) : new Uint8Array(data));
-    this.socket.onclose = ({ code }) => this.fail(`the WebSocket closed with code ${code}`);
-  }
-
-  greet(hello: Bytes): void {
-    this.socket.send(hello);
-  }
-
-  write(out: Output): void {
-    this.socket.send(out.bytes());
-  }
-
-  protected hangUp(): void {
-    this.socket.close();
-  }
+export function openWebSocket(url: string): Link {
+  const socket = new WebSocket(url.replace(/^http/, "ws"));
+  const link: Link = {
+    transport: "websocket",
+    events: {},
+    greet: (hello) => socket.send(hello),
+    put: (out) => socket.send(out.copy()),
+    hangUp: () => socket.close(),
+  };
+  socket.binaryType = "arraybuffer";
+  socket.onopen = () => link.events.onOpen?.();
+  socket.onmessage = ({ data }) =>
+    link.events.onFrames?.(typeof data === "string" ? encodeText(data) : new Uint8Array(data));
+  socket.onclose = ({ code }) => link.events.onEnd?.(`WebSocket closed (${code})`);
+  return link;
 }

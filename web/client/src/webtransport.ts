@@ -1,6 +1,5 @@
-import { Link } from "./link.js";
+import { explain, type Link } from "./link.js";
 import { type Bytes, empty, laneControl, laneDatagram, Writer, wholeFrames } from "./protocol/frame.js";
-import type { Output } from "./protocol/poll.js";
 
 /** How many datagrams the browser keeps while the page is busy. Chromium's default is one. */
 const datagramQueue = 4096;
@@ -14,53 +13,36 @@ interface Datagrams {
   outgoingMaxBufferedDatagrams: number;
 }
 
-export class WebTransportLink extends Link {
-  private readonly session: WebTransport;
-  private readonly writers: Promise<WritableStreamDefaultWriter>[] = [];
+export function openWebTransport(url: string, hashes?: string[]): Link {
+  const session = new WebTransport(url, {
+    serverCertificateHashes: hashes?.map((hash) => ({
+      algorithm: "sha-256",
+      value: Uint8Array.from(atob(hash), (c) => c.charCodeAt(0)),
+    })),
+  });
+  const datagrams = session.datagrams as WebTransportDatagramDuplexStream & Datagrams;
+  const writers: Promise<WritableStreamDefaultWriter>[] = [];
+  let welcomed = false;
 
-  constructor(url: string, hashes?: string[]) {
-    super("webtransport");
-    this.session = new WebTransport(url, {
-      serverCertificateHashes: hashes?.map((hash) => ({
-        algorithm: "sha-256",
-        value: Uint8Array.from(atob(hash), (c) => c.charCodeAt(0)),
-      })),
-    });
-    this.session.ready.then(() => this.onOpen?.()).catch(this.fail);
-    this.session.closed.then(() => this.fail("the WebTransport session closed"), this.fail);
-  }
-
-  greet(hello: Bytes): void {
-    const { session } = this;
-    const datagrams = session.datagrams as WebTransportDatagramDuplexStream & Datagrams;
-    datagrams.incomingHighWaterMark = datagrams.incomingMaxBufferedDatagrams = datagramQueue;
-    datagrams.outgoingHighWaterMark = datagrams.outgoingMaxBufferedDatagrams = datagramQueue;
-    this.writers[laneDatagram] = Promise.resolve((datagrams.createWritable?.() ?? datagrams.writable).getWriter());
-    this.writers[laneControl] = session.createBidirectionalStream().then(({ readable, writable }) => {
-      let welcomed = false;
-      this.readFrames(readable, () => {
-        // The rest can overtake the welcome, so it is left with the browser until then.
-        if (welcomed) return;
-        welcomed = true;
-        this.read<Bytes>(datagrams.readable, (frames) => this.onFrames?.(frames));
-        this.read<ReadableStream>(session.incomingUnidirectionalStreams, (stream) => this.readFrames(stream));
-      }).then(() => this.fail("the control stream ended"));
-      return writable.getWriter();
-    });
-    this.writeLane(laneControl, hello);
-  }
-
-  write(out: Output): void {
-    for (const { lane, start, end } of out.chunks) this.writeLane(lane, out.data.slice(start, end));
-  }
+  const fail = (cause: unknown) => link.events.onEnd?.(`WebTransport failed: ${explain(cause)}`);
 
   /** It does not wait for the browser: the pacer bounds what can pile up here. */
-  private writeLane(lane: number, bytes: Bytes): void {
-    this.writers[lane] ??= this.session.createUnidirectionalStream().then((stream) => stream.getWriter());
-    this.writers[lane].then((writer) => writer.write(bytes)).catch(this.fail);
-  }
+  const write = (lane: number, bytes: Bytes) => {
+    writers[lane] ??= openLane(lane).then((stream) => stream.getWriter());
+    writers[lane].then((writer) => writer.write(bytes)).catch(fail);
+  };
 
-  private async read<T>(stream: ReadableStream<T>, take: (value: T) => void): Promise<void> {
+  const openLane = async (lane: number): Promise<WritableStream> => {
+    if (lane < laneDatagram) return session.createUnidirectionalStream();
+    if (lane === laneDatagram) return datagrams.createWritable?.() ?? datagrams.writable;
+    datagrams.incomingHighWaterMark = datagrams.incomingMaxBufferedDatagrams = datagramQueue;
+    datagrams.outgoingHighWaterMark = datagrams.outgoingMaxBufferedDatagrams = datagramQueue;
+    const control = await session.createBidirectionalStream();
+    readFrames(control.readable).then(() => fail("closed"));
+    return control.writable;
+  };
+
+  const read = async <T>(stream: ReadableStream<T>, take: (value: T) => void) => {
     try {
       for (const reader = stream.getReader(); ; ) {
         const { done, value } = await reader.read();
@@ -68,28 +50,45 @@ export class WebTransportLink extends Link {
         take(value);
       }
     } catch (error) {
-      this.fail(error);
+      fail(error);
     }
-  }
+  };
 
-  private readFrames(stream: ReadableStream<Bytes>, after?: () => void): Promise<void> {
+  const receive = (frames: Bytes) => {
+    link.events.onFrames?.(frames);
+    if (welcomed) return;
+    // The rest can overtake the welcome, so it is left with the browser until now.
+    welcomed = true;
+    read(datagrams.readable, receive);
+    read(session.incomingUnidirectionalStreams, readFrames);
+  };
+
+  const readFrames = (stream: ReadableStream<Bytes>) => {
     let rest = empty;
-    return this.read(stream, (chunk) => {
-      const data = rest.length ? new Writer(rest.length + chunk.length).append(rest).append(chunk).data : chunk;
+    return read(stream, (chunk) => {
+      const { data } = new Writer(rest.length + chunk.length).append(rest).append(chunk);
       const size = wholeFrames(data);
       rest = data.subarray(size);
-      if (size) {
-        this.onFrames?.(data.subarray(0, size));
-        after?.();
-      }
+      if (size) receive(data.subarray(0, size));
     });
-  }
+  };
 
-  protected hangUp(): void {
-    try {
-      this.session.close();
-    } catch {
-      // Firefox throws if the session has not opened yet.
-    }
-  }
+  const link: Link = {
+    transport: "webtransport",
+    events: {},
+    greet: (hello) => write(laneControl, hello),
+    put(out) {
+      for (const { lane, start, end } of out.chunks) write(lane, out.data.slice(start, end));
+    },
+    hangUp() {
+      try {
+        session.close();
+      } catch {
+        // Firefox throws if the session has not opened yet.
+      }
+    },
+  };
+  session.ready.then(() => link.events.onOpen?.(), fail);
+  session.closed.then(() => fail("closed"), fail);
+  return link;
 }

@@ -1,3 +1,4 @@
+import { max } from "../math.js";
 import { batchSize, never } from "./config.js";
 import type { Endpoint } from "./endpoint.js";
 import { laneDatagram, type Reader, typeAck, Writer } from "./frame.js";
@@ -15,66 +16,60 @@ interface Span {
 }
 
 /** Which datagram batches have arrived. */
-export class Spans {
+export interface Spans {
   /** Batches below it are void. */
-  floor = 0;
-  /** Lowest first. */
-  list: Span[] = [];
+  spanFloor: number;
+  /** Highest first. */
+  spans: Span[];
+}
 
-  /** One more than the highest number that has arrived. */
-  get end(): number {
-    return this.list.at(-1)?.end ?? this.floor;
-  }
+export const covers = (spans: Span[], n: number): boolean => spans.some(({ start, end }) => start <= n && n < end);
 
-  /** Records a batch, and reports false if it is a repeat or void. */
-  add(n: number): boolean {
-    const { list } = this;
-    let i = list.length;
-    while (i && list[i - 1].start > n) i--;
-    const below = i ? list[i - 1].end : -1;
-    if (n < this.floor || n < below) return false;
-    if (below === n) list[--i].end++;
-    else list.splice(i, 0, { start: n, end: n + 1 });
-    if (list[i + 1]?.start === n + 1) list[i].end = list.splice(i + 1, 1)[0].end;
-    if (list.length > maxSpans) this.raise(list[1].start);
-    return true;
-  }
+/** Records a batch, and reports false if it is a repeat or void. */
+export function addSpan(e: Endpoint, n: number): boolean {
+  if (n < e.spanFloor || covers(e.spans, n)) return false;
+  const start = e.spans.find((span) => span.end === n)?.start ?? n;
+  const end = e.spans.find((span) => span.start === n + 1)?.end ?? n + 1;
+  e.spans = [
+    ...e.spans.filter((span) => span.start > end),
+    { start, end },
+    ...e.spans.filter((span) => span.end < start),
+  ];
+  if (e.spans.length > maxSpans) raiseSpans(e, e.spans[maxSpans - 1].start);
+  return true;
+}
 
-  raise(floor: number): void {
-    this.floor = floor;
-    this.list = this.list.filter((span) => span.end > floor);
-    if (this.list[0]?.start < floor) this.list[0].start = floor;
-  }
+export function raiseSpans(e: Endpoint, floor: number): void {
+  e.spanFloor = max(e.spanFloor, floor);
+  e.spans = e.spans.filter((span) => span.end > floor);
+  for (const span of e.spans) span.start = max(span.start, floor);
 }
 
 /** Adds an ack if one is owed and has a ride, or can wait no longer. */
 export function sendAck(e: Endpoint, now: number, out: Output): void {
   const last = out.chunks.at(-1);
-  const early = now < e.in.ackAt;
-  if (e.in.ackAt === never || (!last && early)) return;
+  const early = now < e.ackAt;
+  if (e.ackAt === never || (!last && early)) return;
   appendAck(e, now, out);
   // An ack that is due stays off streams, where a loss would hold it up.
   if (last && (last.lane === laneDatagram ? out.length - last.start <= batchSize : early)) last.end = out.length;
   else out.mark(laneDatagram);
-  e.in.ackAt = never;
+  e.ackAt = never;
 }
 
 export function appendAck(e: Endpoint, now: number, out: Output): void {
-  const { datagrams, lanes, consumed, newestLane, newestAt } = e.in;
-  const w = new Writer(maxAck).varint(e.clock.time(now)).varint(consumed).byte(newestLane);
-  if (newestLane !== noLane) w.varint(now - newestAt);
-  w.byte(datagrams.list.length);
-  let above = 0;
-  for (const { start, end } of [...datagrams.list].reverse()) {
-    w.varint(above ? above - end : end).varint(end - start);
-    above = start;
-  }
-  lanes.forEach(({ next }, lane) => {
+  const w = new Writer(maxAck).varint(e.clock.time(now)).varint(e.consumed).byte(e.newestLane);
+  if (e.newestLane !== noLane) w.varint(now - e.newestAt);
+  w.byte(e.spans.length);
+  e.spans.forEach(({ start, end }, i) => {
+    w.varint(i ? e.spans[i - 1].start - end : end).varint(end - start);
+  });
+  e.inLanes.forEach(({ next }, lane) => {
     if (next) w.byte(lane).varint(next);
   });
-  out.frame(typeAck, w.bytes());
-  e.in.reported = consumed;
-  e.in.newestLane = noLane;
+  out.frame(typeAck, w.copy());
+  e.reported = e.consumed;
+  e.newestLane = noLane;
 }
 
 /** A decoded ack frame. */

@@ -1,4 +1,6 @@
+import { max } from "../math.js";
 import { batchSize } from "./config.js";
+import type { Endpoint } from "./endpoint.js";
 import { type Bytes, empty, frameHeader, laneDatagram, Writer, zigzag } from "./frame.js";
 import { deliveryLatest, type Item, type Receipt, sequenced } from "./item.js";
 
@@ -22,139 +24,136 @@ export interface Carried {
 }
 
 /** A frame of messages, kept until it is acknowledged or lost. */
-export class Batch {
-  body: Bytes = empty;
-  readonly carried: Carried[] = [];
-  messages = 0;
-  rank = 0;
+export interface Batch {
+  readonly number: number;
+  readonly floor: number;
+  body: Bytes;
+  readonly carried: Carried[];
+  rank: number;
   /** A receipt waits for its ack. */
   urgent?: boolean;
 
   // Set each time that it is sent.
-  sentAt = 0;
+  sentAt: number;
   /** What it adds to the bytes in flight; 0 once it has left the path. */
-  weight = 0;
+  weight: number;
   /** The pacer's total at that time. */
-  resolved = 0;
+  resolved: number;
+}
 
-  constructor(
-    readonly number: number,
-    readonly floor: number,
-  ) {}
-
-  carry(c: Carried): void {
-    if (c.key || c.receipt) this.carried.push(c);
-    if (c.receipt) this.urgent = true;
-  }
+export function carry(b: Batch, c: Carried): void {
+  if (c.key || c.receipt) b.carried.push(c);
+  if (c.receipt) b.urgent = true;
 }
 
 /** The sending side of a lane. */
-export class SendLane {
+export interface SendLane {
   /** Unacknowledged, oldest first. */
-  batches: Batch[] = [];
+  readonly batches: Batch[];
   /** How many of them this connection has carried, and their bytes. */
-  sent = 0;
-  sentBytes = 0;
-  nextNumber = 0;
-  progressAt = 0;
-  /** A large message whose first part has been sent. */
-  cut?: Carried & { rest: Bytes; rank: number };
-
-  /** The lowest batch number that is not resolved. */
-  get floor(): number {
-    return this.nextNumber - this.batches.length;
-  }
+  sent: number;
+  sentBytes: number;
+  nextNumber: number;
+  progressAt: number;
+  /** A large message whose first part has been sent, and the rest of its data. */
+  cut?: Carried & { rank: number; data: Bytes };
 }
 
+export const newLane = (): SendLane => ({ batches: [], sent: 0, sentBytes: 0, nextNumber: 0, progressAt: 0 });
+
 /** Builds a lane's next batch. Like neighbours share a run. */
-export class Encoder extends Writer {
+export interface Encoder {
   readonly batch: Batch;
-
-  // The open run.
-  countAt = 0;
-  count = 0;
-  tag = 0;
-  rank = 0;
-  time = 0;
-  sequence = 0;
-
-  constructor(
-    readonly owner: SendLane,
-    lane: number,
-    /** From the caller's clock to the session's. */
-    readonly offset: number,
-  ) {
-    super(batchSize + maxBatchOverhead);
-    this.batch = new Batch(owner.nextNumber, owner.floor);
-    this.varint(owner.nextNumber);
-    if (lane === laneDatagram) this.varint(owner.batches.length);
-  }
-
-  get room(): number {
-    return batchSize - frameHeader - this.length;
-  }
-
+  readonly body: Writer;
   /**
    * Appends it, and returns the part of its data that did not fit. Unless cut is set it adds all, or nothing and
-   * returns undefined. A Latest value on a stream takes its version from the datagram lane.
+   * returns undefined.
    */
-  add(it: Item, cut?: boolean, datagrams?: SendLane): Bytes | undefined {
-    const start = this.length;
-    const tag = (it.delivery << 5) | it.channel;
-    const time = Math.max(it.at + this.offset, 0);
-    const joins =
-      this.count > 0 &&
-      this.count < maxRun &&
-      tag === this.tag &&
-      it.rank === this.rank &&
-      time >= this.time &&
-      time < this.time + runSpan &&
-      (!sequenced(it.delivery) || it.number === this.sequence);
-    if (!joins) {
-      this.byte(tag)
-        .byte(it.rank << 5)
-        .varint(zigzag(time - this.time) * 2);
-      if (sequenced(it.delivery)) this.varint(it.number);
-    }
-    let size = it.data.length;
-    if (it.delivery === deliveryLatest) {
-      this.varint(it.key);
-      if (datagrams) this.varint(datagrams.nextNumber).varint(datagrams.batches.length);
-      if (!it.removed) size++;
-    }
-    const { room } = this.varint(size);
-    if (room < (cut ? 1 : it.data.length)) {
-      this.length = start;
-      return;
-    }
-
-    if (joins) {
-      this.data[this.countAt]++;
-      this.count++;
-    } else {
-      this.countAt = start + 1;
-      this.count = 1;
-      this.tag = tag;
-      this.rank = it.rank;
-      this.time = time;
-    }
-    this.sequence = it.number + 1;
-    this.batch.messages++;
-    return this.fill(it.data);
-  }
-
+  add(it: Item, cut?: boolean): Bytes | undefined;
   /** Appends as much of data as fits, and returns the rest. */
-  fill(data: Bytes): Bytes {
-    const { room } = this;
-    const fits = data.length <= room;
-    this.append(fits ? data : data.subarray(0, room));
-    return fits ? empty : data.subarray(room);
-  }
-
+  fill(data: Bytes): Bytes;
   /** Ends the batch, and gives it to its lane. */
-  finish(): void {
-    this.batch.body = this.bytes();
-    this.owner.batches.push(this.batch);
-    this.owner.nextNumber++;
-  }
+  finish(): void;
+}
+
+export function newBatch(e: Endpoint, lane: number): Encoder {
+  const l = e.lanes[lane];
+  const datagrams = e.lanes[laneDatagram];
+  const body = new Writer(batchSize + maxBatchOverhead);
+  const batch: Batch = {
+    number: l.nextNumber,
+    floor: l.nextNumber - l.batches.length,
+    body: empty,
+    carried: [],
+    rank: 0,
+    sentAt: 0,
+    weight: 0,
+    resolved: 0,
+  };
+  // The open run: where its header starts, and what it says.
+  let runAt = 0;
+  let runTime = 0;
+  let sequence = 0;
+
+  const room = () => batchSize - frameHeader - body.length;
+  const fill = (data: Bytes) => {
+    const rest = data.length > room() ? data.subarray(room()) : empty;
+    body.append(rest.length ? data.subarray(0, room()) : data);
+    return rest;
+  };
+
+  body.varint(l.nextNumber);
+  if (l === datagrams) body.varint(l.batches.length);
+  return {
+    batch,
+    body,
+    fill,
+    add(it, cut) {
+      const start = body.length;
+      const tag = (it.delivery << 5) | it.channel;
+      const time = max(it.at + e.clock.offset, 0);
+      const shape = body.data[runAt + 1];
+      const joins =
+        runAt &&
+        tag === body.data[runAt] &&
+        it.rank === shape >> 5 &&
+        (shape & 31) < maxRun - 1 &&
+        time >= runTime &&
+        time < runTime + runSpan &&
+        (!sequenced(it.delivery) || it.number === sequence);
+      if (!joins) {
+        body
+          .byte(tag)
+          .byte(it.rank << 5)
+          .varint(zigzag(time - runTime) * 2);
+        if (sequenced(it.delivery)) body.varint(it.number);
+      }
+      let size = it.data.length;
+      if (it.delivery === deliveryLatest) {
+        body.varint(it.key);
+        // On a stream, a value takes its version from the datagram lane.
+        if (l !== datagrams) body.varint(datagrams.nextNumber).varint(datagrams.batches.length);
+        if (!it.removed) size++;
+      }
+      body.varint(size);
+      if (room() < (cut ? 1 : it.data.length)) {
+        body.length = start;
+        return;
+      }
+
+      if (joins) {
+        body.data[runAt + 1]++;
+      } else {
+        runAt = start;
+        runTime = time;
+      }
+      sequence = it.number + 1;
+      return fill(it.data);
+    },
+    finish() {
+      batch.body = body.copy();
+      l.batches.push(batch);
+      l.nextNumber++;
+    },
+  };
 }

@@ -1,4 +1,6 @@
-import { droppable, type Item, insert, join, type List, ranks } from "./item.js";
+import { times } from "../math.js";
+import type { Endpoint } from "./endpoint.js";
+import { cost, droppable, type Item, insert, join, type List } from "./item.js";
 
 // A flow is a queue whose messages leave in order. Each stream lane has one, with the lane's number.
 /** The first of five, one for each priority. */
@@ -6,96 +8,90 @@ export const flowDatagram = 38;
 /** Holds keys that wait for their value on a stream to arrive. */
 export const flowParked = 43;
 
-export const times = <T>(length: number, make: () => T): T[] => Array.from({ length }, make);
-
-const tallies = () => times(ranks, () => ({ messages: 0, bytes: 0 }));
-
 /** Holds the unsent messages. They wait until the buffer leaves, and are then due until the link takes them. */
-export class SendBuffer {
-  readonly flows = times<{ due: List; waiting: List }>(flowParked + 1, () => ({ due: {}, waiting: {} }));
-  nextOrder = 0;
+export interface SendBuffer {
+  flows: { due: List; waiting: List }[];
+  nextOrder: number;
   /** Items of a lower order are due. */
-  dueBefore = 0;
-  /** Includes waiting. */
-  readonly queued = tallies();
-  waiting = tallies();
-  waitingBytes = 0;
-  droppables = 0;
+  dueBefore: number;
+  waitingBytes: number;
+  /** The waiting items' part of the backlog. */
+  waitingCost: number;
+  /** How many items may expire. */
+  droppables: number;
+}
 
-  listOf(it: Item): List {
-    const flow = this.flows[it.flow];
-    return it.order < this.dueBefore ? flow.due : flow.waiting;
+export const newBuffer = (): SendBuffer => ({
+  flows: times(flowParked + 1, () => ({ due: {}, waiting: {} })),
+  nextOrder: 0,
+  dueBefore: 0,
+  waitingBytes: 0,
+  waitingCost: 0,
+  droppables: 0,
+});
+
+export const waits = (e: Endpoint, it: Item): boolean => it.order >= e.dueBefore;
+
+const listOf = (e: Endpoint, it: Item): List => (waits(e, it) ? e.flows[it.flow].waiting : e.flows[it.flow].due);
+
+/** Adds it to the tallies, or with a sign of -1 takes it out. */
+export function count(e: Endpoint, it: Item, sign: number): void {
+  if (waits(e, it)) {
+    e.waitingBytes += sign * it.data.length;
+    e.waitingCost += sign * cost(it);
   }
+  if (droppable(it.delivery)) e.droppables += sign;
+  it.queued = sign > 0;
+}
 
-  /** Adds it to the tallies, or with a sign of -1 takes it out. */
-  count(it: Item, sign: number): void {
-    const size = sign * it.data.length;
-    this.queued[it.rank].messages += sign;
-    this.queued[it.rank].bytes += size;
-    if (it.order >= this.dueBefore) {
-      this.waiting[it.rank].messages += sign;
-      this.waiting[it.rank].bytes += size;
-      this.waitingBytes += size;
+/** Adds a new item at the back of its flow. */
+export function push(e: Endpoint, it: Item): void {
+  it.order = e.nextOrder++;
+  restore(e, it);
+}
+
+/** Adds an item that has had a place before. */
+export function restore(e: Endpoint, it: Item): void {
+  insert(listOf(e, it), it);
+  count(e, it, 1);
+}
+
+export function remove(e: Endpoint, it: Item): void {
+  join(listOf(e, it), it.prev, it.next);
+  it.prev = it.next = undefined;
+  count(e, it, -1);
+}
+
+/**
+ * Raises everything in a flow to at least rank. Ranks never rise towards the back of an ordered flow, so the walk
+ * ends at the first that is high enough.
+ */
+export function promote(e: Endpoint, flow: number, rank: number): void {
+  const { due, waiting } = e.flows[flow];
+  for (let it of [due.tail, waiting.tail]) {
+    for (; it && it.rank > rank; it = it.prev) it.rank = rank;
+  }
+}
+
+/** Makes everything due. */
+export function leave(e: Endpoint): void {
+  for (const { due, waiting } of e.flows) {
+    if (waiting.head) {
+      join(due, due.tail, waiting.head);
+      due.tail = waiting.tail;
+      join(waiting);
     }
-    if (droppable(it.delivery)) this.droppables += sign;
   }
+  e.dueBefore = e.nextOrder;
+  e.waitingBytes = e.waitingCost = 0;
+}
 
-  /** Adds a new item at the back of its flow. */
-  push(it: Item): void {
-    it.order = this.nextOrder++;
-    this.restore(it);
-  }
-
-  /** Adds an item that has had a place before. */
-  restore(it: Item): void {
-    insert(this.listOf(it), it);
-    this.count(it, 1);
-    it.queued = true;
-  }
-
-  remove(it: Item): void {
-    join(this.listOf(it), it.prev, it.next);
-    it.prev = it.next = undefined;
-    this.count(it, -1);
-    it.queued = false;
-  }
-
-  /**
-   * Raises everything in a flow to at least rank. Ranks never rise towards the back of an ordered flow, so the walk
-   * ends at the first that is high enough.
-   */
-  promote(flow: number, rank: number): void {
-    const { due, waiting } = this.flows[flow];
-    for (let it of [waiting.tail, due.tail]) {
-      for (; it && it.rank > rank; it = it.prev) {
-        this.count(it, -1);
-        it.rank = rank;
-        this.count(it, 1);
-      }
+export function items(e: Endpoint): Item[] {
+  const all = [];
+  for (const { due, waiting } of e.flows) {
+    for (let it of [due.head, waiting.head]) {
+      for (; it; it = it.next) all.push(it);
     }
   }
-
-  /** Makes everything due. */
-  leave(): void {
-    for (const { due, waiting } of this.flows) {
-      if (waiting.head) {
-        join(due, due.tail, waiting.head);
-        due.tail = waiting.tail;
-        join(waiting);
-      }
-    }
-    this.dueBefore = this.nextOrder;
-    this.waiting = tallies();
-    this.waitingBytes = 0;
-  }
-
-  items(): Item[] {
-    const all = [];
-    for (const { due, waiting } of this.flows) {
-      for (let it of [due.head, waiting.head]) {
-        for (; it; it = it.next) all.push(it);
-      }
-    }
-    return all;
-  }
+  return all;
 }

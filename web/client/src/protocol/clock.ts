@@ -1,52 +1,55 @@
+import { abs, max, trunc } from "../math.js";
+
 /** This many milliseconds make a clock sample count as 1 ms less exact, so that a newer one displaces it in time. */
 const clockAging = 2000;
 
 /** Holds the round-trip time and the session's time: milliseconds on the gateway's clock since the session began. */
-export class Clock {
+export interface Clock {
   /** From the caller's clock to the session's. */
-  offset = 0;
-  last = 0;
-  // Of the sample that gave offset.
-  bestRTT = 0;
-  bestAt = 0;
-
-  rtt = 0;
-  deviation = 0;
-
-  /** start is the Unix time of session time zero. */
-  constructor(readonly start: number) {}
-
+  offset: number;
+  rtt: number;
   /** Sets the clock from a welcome that took rtt to come. */
-  synchronize(now: number, rtt: number, gatewayTime: number): void {
-    this.rtt = this.bestRTT = rtt;
-    this.deviation = rtt / 2;
-    this.bestAt = now;
-    this.adjust(now, rtt, gatewayTime);
-  }
+  synchronize(now: number, rtt: number, gatewayTime: number): void;
+  sample(now: number, rtt: number, gatewayTime: number): void;
+  /** Returns how long an ack that was asked for may take. */
+  patience(): number;
+  /** Returns the session's time, which never steps back. */
+  time(now: number): number;
+}
 
-  sample(rtt: number): void {
-    const diff = rtt - this.rtt;
-    this.deviation += (Math.abs(diff) - this.deviation) / 4;
-    this.rtt += diff / 8;
-  }
+export function newClock(): Clock {
+  let last = 0;
+  let deviation = 0;
+  // Of the sample that gave offset.
+  let bestRTT = 0;
+  let bestAt = 0;
 
   /** Takes the gateway's time from the quickest recent exchange, whose two halves can differ least. */
-  adjust(now: number, rtt: number, gatewayTime: number): void {
-    if (rtt <= this.bestRTT + (now - this.bestAt) / clockAging) {
-      this.offset = gatewayTime + Math.floor(rtt / 2) - now;
-      this.bestRTT = rtt;
-      this.bestAt = now;
+  const adjust = (now: number, rtt: number, gatewayTime: number) => {
+    if (rtt <= bestRTT + (now - bestAt) / clockAging) {
+      c.offset = gatewayTime + trunc(rtt / 2) - now;
+      bestRTT = rtt;
+      bestAt = now;
     }
-  }
-
-  /** How long an ack that was asked for may take. */
-  get patience(): number {
-    return Math.floor(this.rtt + 4 * this.deviation) + 30;
-  }
-
-  /** Returns the session's time, which never steps back. */
-  time(now: number): number {
-    this.last = Math.max(this.last, now + this.offset);
-    return this.last;
-  }
+  };
+  const c: Clock = {
+    offset: 0,
+    rtt: 0,
+    synchronize(now, rtt, gatewayTime) {
+      c.rtt = bestRTT = rtt;
+      deviation = rtt / 2;
+      adjust(now, rtt, gatewayTime);
+    },
+    sample(now, rtt, gatewayTime) {
+      deviation += (abs(rtt - c.rtt) - deviation) / 4;
+      c.rtt += (rtt - c.rtt) / 8;
+      adjust(now, rtt, gatewayTime);
+    },
+    patience: () => trunc(c.rtt + 4 * deviation) + 30,
+    time(now) {
+      last = max(last, now + c.offset);
+      return last;
+    },
+  };
+  return c;
 }

@@ -1,25 +1,16 @@
 import { CloseError } from "../api.js";
 import { appendAck } from "./ack.js";
-import { SendBuffer } from "./buffer.js";
+import { items, newBuffer } from "./buffer.js";
 import { never } from "./config.js";
 import { type Endpoint, resolve } from "./endpoint.js";
 import { flush } from "./flush.js";
 import { laneControl } from "./frame.js";
 import { closeFrame } from "./handshake.js";
+import { phaseDone, phaseDraining, phaseFarewell, phaseLingering } from "./phase.js";
 import type { Output } from "./poll.js";
 
 /** How long a close waits for its answer, beyond a round trip. Closing any earlier could lose the close frame. */
 export const lingerTime = 1000;
-
-export const phaseOpen: number = 0;
-/** Delivering what was sent before the close. */
-export const phaseDraining = 1;
-/** The close frame goes with the next poll. */
-const phaseFarewell = 2;
-/** Waiting for the peer's answer. */
-const phaseLingering = 3;
-/** The session is over, and its connection can go. */
-export const phaseDone = 4;
 
 /** Ends the session once the peer has everything that was sent before. */
 export function close(e: Endpoint, now: number, why: CloseError): void {
@@ -34,7 +25,8 @@ export function close(e: Endpoint, now: number, why: CloseError): void {
 /** Ends the session now, and drops what it holds. */
 export function abort(e: Endpoint, now: number, why: CloseError): void {
   if (e.phase > phaseDraining) return;
-  e.why ??= why;
+  // A normal close tells the peer that it has everything, so it must not hide a loss.
+  if (!e.why || (e.why.code === "normal" && !why.remote && !drained(e))) e.why = why;
   discard(e);
   e.phase = phaseFarewell;
   e.closeAt = now;
@@ -56,18 +48,15 @@ export const drained = (e: Endpoint): boolean => e.phase === phaseDraining && !e
 export function pollClose(e: Endpoint, now: number, out: Output): void {
   if (!e.why) return;
   if (e.phase === phaseDraining && (drained(e) || now >= e.closeAt)) {
-    // "normal" would hide the loss.
-    if (!drained(e) && e.why.code === "normal") {
-      e.why = new CloseError("too-slow", "closed before everything could be delivered");
-    }
-    abort(e, now, e.why);
+    // A drained session keeps the reason that it has.
+    abort(e, now, new CloseError("too-slow", "closed before everything could be delivered"));
   }
   if (e.phase === phaseFarewell) {
     // The last ack lets the peer resolve its receipts.
     appendAck(e, now, out);
     out.append(closeFrame(e.why)).mark(laneControl);
     e.phase = phaseLingering;
-    e.closeAt = now + lingerTime + e.clock.patience;
+    e.closeAt = now + lingerTime + e.clock.patience();
     if (e.answer) finish(e);
   } else if (e.phase === phaseLingering && now >= e.closeAt) {
     finish(e);
@@ -83,17 +72,12 @@ export function finish(e: Endpoint): void {
 /** Empties the sending side, and resolves its receipts. */
 function discard(e: Endpoint): void {
   for (const l of e.lanes) {
-    for (const b of l.batches.splice(0)) {
-      e.pacer.release(b);
-      for (const c of b.carried) resolve(e, c.receipt, "unconfirmed");
-    }
+    for (const { receipt } of l.batches.splice(0).flatMap((b) => b.carried)) resolve(e, receipt, "unconfirmed");
     resolve(e, l.cut?.receipt, "unconfirmed");
     l.cut = undefined;
-    l.sent = 0;
   }
-  for (const it of e.buf.items()) resolve(e, it.receipt, "unconfirmed");
-  e.buf = new SendBuffer();
-  e.keys.clear();
-  e.backlog = e.liveKeys = 0;
+  for (const it of items(e)) resolve(e, it.receipt, "unconfirmed");
+  Object.assign(e, newBuffer());
+  e.backlog = 0;
   e.leaveAt = e.sweepAt = never;
 }

@@ -1,4 +1,5 @@
 import type { Tuning } from "../api.js";
+import { max } from "../math.js";
 import { rankLow, rankMedium } from "./item.js";
 
 /** The deadline of something that is not going to happen. */
@@ -20,7 +21,7 @@ export function newConfig(t: Tuning): Config {
     maxBacklog: t.maxBacklog || 4 << 20,
     maxMessage,
     maxKeys: t.maxKeys || 65536,
-    window: Math.max(t.window || 2 * maxMessage + 4 * creditReserve, maxMessage + 2 * creditReserve),
+    window: max(t.window || 2 * maxMessage + 4 * creditReserve, maxMessage + 2 * creditReserve),
     stallTimeout: t.stallTimeout || 10_000,
     closeTimeout: t.closeTimeout || 5000,
   };

@@ -3,105 +3,111 @@
 //
 // Every now is in whole milliseconds on one monotonic clock of the caller's choosing.
 
-import type { CloseError, Counters, Message, Outcome, PeerEvent } from "../api.js";
-import { SendLane } from "./batch.js";
-import { SendBuffer, times } from "./buffer.js";
-import { Clock } from "./clock.js";
-import { drained, finish, phaseDone, phaseDraining, phaseOpen } from "./close.js";
+import type { CloseError, Counters, Outcome } from "../api.js";
+import { max, min, times } from "../math.js";
+import { newLane, type SendLane } from "./batch.js";
+import { newBuffer, type SendBuffer } from "./buffer.js";
+import { type Clock, newClock } from "./clock.js";
+import { drained, finish } from "./close.js";
 import { type Config, never } from "./config.js";
 import { laneDatagram } from "./frame.js";
 import type { Limits, Welcome } from "./handshake.js";
 import { type Item, messageCost, type Receipt } from "./item.js";
 import type { KeyID } from "./keytable.js";
-import { Pacer } from "./pacer.js";
-import { Prober, probeAt, stallAt } from "./probe.js";
-import { type Cost, Receiver } from "./receive.js";
-import { Scheduler, sendable } from "./scheduler.js";
+import { newPacer, type Pacer } from "./pacer.js";
+import { phaseDone, phaseDraining, phaseOpen } from "./phase.js";
+import { newProber, type Prober, probeAt, stallAt } from "./probe.js";
+import { type Cost, newReceiver, type Receiver, restartReceiver } from "./receive.js";
+import { newScheduler, type Scheduler, sendable } from "./scheduler.js";
 import { resendAll } from "./settle.js";
 
-/** Takes what an Endpoint produces for the application. Its methods must not call the Endpoint. */
-export interface Sink {
-  /** Hands over a message. Pass cost to consume once the application has it. */
-  message(m: Message, cost: Cost): void;
-  /** Is message for an event, whose type may be one that this client does not know. */
-  event(event: PeerEvent, cost: Cost): void;
-  /** Asks for receipt to be called with outcome. */
-  receipt(receipt: (outcome: Outcome) => void, outcome: Outcome): void;
-}
+/**
+ * Takes what an Endpoint produces for the application, and must not call the Endpoint. to is the name of an event, or
+ * a function to call with value. Pass cost, if there is one, to consume once the application has the value.
+ */
+export type Sink = (to: string | ((value: never) => void), value: unknown, cost?: Cost) => void;
 
 /** After any call that takes an Endpoint, call poll if its deadline has come. */
-export class Endpoint {
+export interface Endpoint extends SendBuffer, Scheduler, Prober, Receiver {
+  readonly cfg: Config;
   readonly peer: Limits;
+  readonly sink: Sink;
   readonly silenceTimeout: number;
+  /** The Unix time of session time zero. */
+  readonly start: number;
+  readonly clock: Clock;
+  readonly counters: Counters;
 
-  // The send buffer.
-  buf = new SendBuffer();
   /** A tick from then on makes the buffer leave. */
-  leaveAt = never;
+  leaveAt: number;
   /** When to look for expired messages. */
-  sweepAt = never;
-  backlog = 0;
-  readonly nextSequence = times(32, () => 0);
-  readonly keys = new Map<KeyID, Item>();
-  liveKeys = 0;
+  sweepAt: number;
+  backlog: number;
+  readonly nextSequence: number[];
+  readonly ownKeys: Map<KeyID, Item>;
+  liveKeys: number;
 
   // What is on its way.
-  scheduler = new Scheduler();
-  readonly lanes = times(laneDatagram + 1, () => new SendLane());
+  readonly lanes: SendLane[];
   // The peer's window. A message on a stream spends its whole cost as it starts, so that it can always finish.
-  creditSpent = 0;
-  creditReturned = 0;
-  pacer = new Pacer(0);
-  readonly prober = new Prober();
-  loss = 0;
-
-  readonly in = new Receiver();
-  readonly clock: Clock;
+  creditSpent: number;
+  creditReturned: number;
+  pacer: Pacer;
+  loss: number;
+  // The peer frees removed keys once it has heard a floor above their batch.
+  floorWanted: number;
+  floorHeard: number;
 
   attached?: boolean;
-  heardAt = 0;
-  phase = phaseOpen;
+  heardAt: number;
+  phase: number;
   /** Why the session is closing or has closed. */
   why?: CloseError;
   /** The peer has closed too, so no answer will come. */
   answer?: boolean;
-  closeAt = never;
-  readonly counters: Counters = {
-    messagesSent: 0,
-    messagesReceived: 0,
-    datagramBytes: 0,
-    streamBytes: 0,
-    bytesReceived: 0,
-    replaced: 0,
-    expired: 0,
-    resent: 0,
-    resumes: 0,
-  };
-
-  /** Makes an end with no connection. Synchronize its clock before it is attached. */
-  constructor(
-    readonly cfg: Config,
-    welcome: Welcome,
-    readonly sink: Sink,
-  ) {
-    this.peer = welcome.limits;
-    this.silenceTimeout = welcome.silenceTimeout;
-    this.clock = new Clock(welcome.start);
-  }
+  closeAt: number;
 }
+
+/** Makes an end with no connection. Synchronize its clock before it is attached. */
+export const newEndpoint = (cfg: Config, { limits, silenceTimeout, start }: Welcome, sink: Sink): Endpoint => ({
+  cfg,
+  peer: limits,
+  sink,
+  silenceTimeout,
+  start,
+  clock: newClock(),
+  counters: { bytesSent: 0, bytesReceived: 0, replaced: 0, expired: 0 },
+  leaveAt: never,
+  sweepAt: never,
+  closeAt: never,
+  backlog: 0,
+  liveKeys: 0,
+  creditSpent: 0,
+  creditReturned: 0,
+  loss: 0,
+  heardAt: 0,
+  phase: phaseOpen,
+  nextSequence: times(32, () => 0),
+  ownKeys: new Map(),
+  lanes: times(laneDatagram + 1, newLane),
+  pacer: newPacer(0),
+  floorWanted: 0,
+  floorHeard: 0,
+  ...newBuffer(),
+  ...newScheduler(0),
+  ...newProber(0),
+  ...newReceiver(),
+});
 
 /** Starts a connection. What the last one left unacknowledged goes again. */
 export function attach(e: Endpoint, now: number): void {
   if (e.why) return;
-  if (e.attached !== undefined) {
-    e.counters.resumes++;
-    resendAll(e);
-  }
+  resendAll(e);
   e.attached = true;
   e.heardAt = now;
-  e.pacer = new Pacer(now);
-  e.prober.restart(now);
-  e.in.restart(now);
+  e.pacer = newPacer(now);
+  Object.assign(e, newProber(now));
+  restartReceiver(e, now);
 }
 
 /** Ends the connection. A session that was closing ends with it. */
@@ -115,13 +121,14 @@ export function deadline(e: Endpoint, now: number): number {
   if (e.phase === phaseDone) return never;
   if (e.phase > phaseDraining) return e.closeAt;
   if (!e.attached) return e.sweepAt;
-  if ((e.pacer.open && sendable(e)) || drained(e)) return now;
-  return Math.min(e.sweepAt, e.in.ackAt, probeAt(e), e.heardAt + e.silenceTimeout, stallAt(e), e.closeAt);
+  if (drained(e)) return now;
+  const sendAt = e.pacer.open() && sendable(e) ? max(now, e.pacer.readyAt()) : never;
+  return min(sendAt, e.sweepAt, e.ackAt, probeAt(e), e.heardAt + e.silenceTimeout, stallAt(e), e.closeAt);
 }
 
 /** Reports whether a message of this size would stay within the backlog limit. */
 export const fits = (e: Endpoint, size: number): boolean => e.backlog + size + messageCost <= e.cfg.maxBacklog;
 
 export function resolve(e: Endpoint, receipt: Receipt, outcome: Outcome): void {
-  if (receipt) e.sink.receipt(receipt, outcome);
+  if (receipt) e.sink(receipt, outcome);
 }

@@ -1,4 +1,5 @@
 import { CloseError } from "../api.js";
+import { min, trunc } from "../math.js";
 
 export const version = 1;
 
@@ -90,7 +91,7 @@ export class Reader {
   /** Copies n bytes, or as many as are left. */
   take(n = this.left): Bytes {
     const start = this.at;
-    this.at += Math.min(n, this.left);
+    this.at += min(n, this.left);
     return this.data.slice(start, this.at);
   }
 
@@ -120,7 +121,7 @@ export class Writer {
   }
 
   varint(value: number): this {
-    for (; value > 0x7f; value = Math.floor(value / 0x80)) this.byte((value & 0x7f) | 0x80);
+    for (; value > 0x7f; value = trunc(value / 0x80)) this.byte((value & 0x7f) | 0x80);
     return this.byte(value);
   }
 
@@ -135,7 +136,7 @@ export class Writer {
   }
 
   /** Copies what has been written. */
-  bytes(): Bytes {
+  copy(): Bytes {
     return this.data.slice(0, this.length);
   }
 }

@@ -56,7 +56,7 @@ export interface Welcome {
   resumeUrl?: string;
 }
 
-const frame = (type: number, body: Bytes): Bytes => new Writer(frameHeader + body.length).frame(type, body).bytes();
+const frame = (type: number, body: Bytes): Bytes => new Writer(frameHeader + body.length).frame(type, body).copy();
 
 export function helloFrame(hello: Hello): Bytes {
   const body = encodeText(JSON.stringify({ version, ...hello }));
@@ -87,9 +87,8 @@ export function parseWelcome(r: Reader): Welcome {
 
 export function closeFrame({ code, reason }: CloseError): Bytes {
   const body = new Writer(3 + maxReason).varint(typeof code === "number" ? code : codes.indexOf(code));
-  // encodeInto stops before a character that does not fit.
-  body.length += new TextEncoder().encodeInto(reason, body.data.subarray(body.length, body.length + maxReason)).written;
-  return frame(typeClose, body.bytes());
+  body.append(encodeText(reason).slice(0, maxReason));
+  return frame(typeClose, body.copy());
 }
 
 export function parseClose(r: Reader): CloseError {

@@ -1,5 +1,5 @@
 import type { Outcome } from "../api.js";
-import { type Bytes, empty } from "./frame.js";
+import type { Bytes } from "./frame.js";
 
 // A rank is a priority counted from zero.
 export const rankImmediate = 0;
@@ -25,37 +25,55 @@ const maxPlaceSearch = 128;
 export type Receipt = ((outcome: Outcome) => void) | undefined;
 
 /** An unsent message. A Latest key keeps one item for as long as it lives. */
-export class Item {
+export interface Item {
   prev?: Item;
   next?: Item;
-  data: Bytes = empty;
-  receipt: Receipt;
+  readonly delivery: number;
+  channel: number;
+  readonly key: number;
+  data: Bytes;
+  receipt?: Receipt;
   /** Its place among all that was ever queued. */
-  order = 0;
+  order: number;
   /** When send was called. */
-  at = 0;
+  at: number;
   /** Like at, but a replacement keeps it. */
-  queuedAt = 0;
+  queuedAt: number;
   /** A sequenced message's number. For a key, the unacknowledged datagram batch with its present value, or -1. */
-  number = -1;
-  rank = 0;
-  flow = 0;
-  expires = Infinity;
+  number: number;
+  rank: number;
+  flow: number;
+  expires: number;
   queued?: boolean;
   removed?: boolean;
   /** A key's present value has been sent before. */
   again?: boolean;
   /** A value of this key is in flight on a stream. */
   onStream?: boolean;
-
-  constructor(
-    readonly delivery: number,
-    readonly channel: number,
-    readonly key = 0,
-  ) {}
 }
 
-export const cost = (it: Item): number => it.data.length + messageCost;
+/** What the sender says of a message. The values must be valid, and a removal has no data. */
+export type Options = Pick<Item, "data" | "rank" | "delivery" | "channel" | "key" | "removed" | "receipt"> & {
+  ttl: number;
+};
+
+export const newItem = (now: number, { data, rank, delivery, channel, key, removed, receipt }: Options): Item => ({
+  data,
+  rank,
+  delivery,
+  channel,
+  key,
+  removed,
+  receipt,
+  order: 0,
+  at: now,
+  queuedAt: now,
+  number: -1,
+  flow: 0,
+  expires: Infinity,
+});
+
+export const cost = (it: Item | Options): number => it.data.length + messageCost;
 
 export const sequenced = (d: number): boolean => d === deliverySequenced || d === deliveryReliableSequenced;
 

@@ -1,3 +1,5 @@
+import type { Endpoint } from "./endpoint.js";
+
 /** A peer, a Latest channel and a key in one value. */
 export type KeyID = number | string;
 
@@ -11,32 +13,35 @@ export function keyOf(from: number, channel: number, key: number): KeyID {
 export const keySlack = 2;
 
 /** Keeps a receiver's Latest keys from going backwards. */
-export class KeyTable {
+export interface KeyTable {
   /** For each key, the lowest datagram batch that may still change it. */
-  readonly states = new Map<KeyID, number>();
-  readonly removed = new Set<KeyID>();
-  floor = 0;
+  keyStates: Map<KeyID, number>;
+  /** The same for the removed ones among them. */
+  tombstones: Map<KeyID, number>;
+  keyFloor: number;
+}
 
-  /**
-   * Records a value that voids all batches before next, and reports whether it is news. A value from a stream is
-   * always its key's newest.
-   */
-  set(id: KeyID, next: number, removed: boolean, fromStream: boolean): boolean {
-    if (!fromStream && next <= (this.states.get(id) ?? -1)) return false;
-    this.states.set(id, next);
-    const wasRemoved = this.removed.delete(id);
-    if (removed) this.removed.add(id);
-    return !removed || !wasRemoved;
-  }
+export const newKeyTable = (): KeyTable => ({ keyStates: new Map(), tombstones: new Map(), keyFloor: 0 });
 
-  /** Frees the removed keys that no batch from floor on can predate. */
-  forget(floor: number): void {
-    this.floor = floor;
-    for (const id of this.removed) {
-      if ((this.states.get(id) as number) <= floor) {
-        this.states.delete(id);
-        this.removed.delete(id);
-      }
+/**
+ * Records a value that voids all batches before next, and reports whether it is news. A value from a stream is
+ * always its key's newest.
+ */
+export function recordKey(e: Endpoint, id: KeyID, next: number, removed: boolean, fromStream: boolean): boolean {
+  if (!fromStream && next <= (e.keyStates.get(id) ?? 0)) return false;
+  e.keyStates.set(id, next);
+  const wasRemoved = e.tombstones.delete(id);
+  if (removed) e.tombstones.set(id, next);
+  return !removed || !wasRemoved;
+}
+
+/** Frees the removed keys that no batch from floor on can predate. */
+export function forget(e: Endpoint, floor: number): void {
+  e.keyFloor = floor;
+  for (const [id, next] of e.tombstones) {
+    if (next <= floor) {
+      e.keyStates.delete(id);
+      e.tombstones.delete(id);
     }
   }
 }

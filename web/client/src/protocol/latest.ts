@@ -1,48 +1,51 @@
+import { min } from "../math.js";
+import { count, push, remove, restore } from "./buffer.js";
 import { type Endpoint, resolve } from "./endpoint.js";
 import { schedule } from "./flush.js";
-import { type Bytes, empty } from "./frame.js";
-import { cost, deliveryLatest, Item, messageCost, type Receipt } from "./item.js";
+import { empty } from "./frame.js";
+import { cost, type Item, newItem, type Options, type Receipt } from "./item.js";
 import { keyOf, keySlack } from "./keytable.js";
-import { flowOf, makeRoom, type Options } from "./send.js";
+import { flowOf, makeRoom } from "./send.js";
 
 /** Gives a key a new value, or removes it. */
-export function setKey(e: Endpoint, now: number, data: Bytes, o: Options): void {
+export function setKey(e: Endpoint, now: number, o: Options): void {
   const id = keyOf(0, o.channel, o.key);
-  const known = e.keys.get(id);
-  const it = known ?? new Item(deliveryLatest, o.channel, o.key);
-  const change = (o.remove ? 0 : 1) - (known && !it.removed ? 1 : 0);
+  const known = e.ownKeys.get(id);
+  const it = known ?? newItem(now, o);
+  const live = e.liveKeys + (o.removed ? 0 : 1) - (known && !it.removed ? 1 : 0);
   const { maxKeys } = e.peer;
-  if (e.liveKeys + change > maxKeys || (!known && e.keys.size >= keySlack * maxKeys)) {
-    throw new RangeError(`too many live keys: the gateway accepts ${maxKeys}`);
+  if (live > maxKeys || (!known && e.ownKeys.size >= keySlack * maxKeys)) {
+    throw new RangeError(`more than ${maxKeys} live keys`);
   }
-  const growth = data.length + messageCost - (it.queued || it.number >= 0 ? cost(it) : 0);
+  const growth = cost(o) - (it.queued || it.number >= 0 ? cost(it) : 0);
   makeRoom(e, now, growth);
   e.backlog += growth;
-  e.keys.set(id, it);
-  e.liveKeys += change;
+  e.ownKeys.set(id, it);
+  e.liveKeys = live;
 
-  if (it.queued) {
+  const replacing = it.queued;
+  if (replacing) {
     // If it was on the link once, it may have arrived.
     resolve(e, it.receipt, it.again ? "unconfirmed" : "replaced");
     if (!it.again) e.counters.replaced++;
-    e.buf.count(it, -1);
-    it.rank = Math.min(it.rank, o.rank);
+    count(e, it, -1);
+    it.rank = min(it.rank, o.rank);
   } else {
     it.rank = o.rank;
     it.queuedAt = now;
   }
-  it.data = data;
   it.at = now;
-  it.removed = o.remove;
+  it.data = o.data;
+  it.removed = o.removed;
   it.receipt = o.receipt;
   it.number = -1;
   it.again = false;
-  if (it.queued) {
-    e.buf.count(it, 1);
+  if (replacing) {
+    count(e, it, 1);
     reflow(e, it);
   } else {
     it.flow = flowOf(it);
-    e.buf.push(it);
+    push(e, it);
   }
   schedule(e, now, it, o.rank);
 }
@@ -51,9 +54,9 @@ export function setKey(e: Endpoint, now: number, data: Bytes, o: Options): void 
 export function reflow(e: Endpoint, it: Item): void {
   const flow = flowOf(it);
   if (flow !== it.flow) {
-    e.buf.remove(it);
+    remove(e, it);
     it.flow = flow;
-    e.buf.restore(it);
+    restore(e, it);
   }
 }
 
@@ -62,8 +65,8 @@ export function keyArrived(e: Endpoint, it: Item): void {
   e.backlog -= cost(it);
   if (it.removed) {
     // The peer may forget the key once it hears that older batches are void.
-    e.prober.floorWanted = it.number + 1;
-    e.keys.delete(keyOf(0, it.channel, it.key));
+    e.floorWanted = it.number + 1;
+    e.ownKeys.delete(keyOf(0, it.channel, it.key));
   }
   it.data = empty;
   it.number = -1;
@@ -74,6 +77,5 @@ export function keyLost(e: Endpoint, it: Item, receipt: Receipt): void {
   it.number = -1;
   it.again = true;
   it.receipt = receipt;
-  e.buf.restore(it);
-  e.counters.resent++;
+  restore(e, it);
 }

@@ -1,12 +1,14 @@
+import { min } from "../math.js";
 import { sendAck } from "./ack.js";
-import { type Carried, Encoder, large, packetOverhead } from "./batch.js";
-import { flowDatagram } from "./buffer.js";
-import { phaseDraining, pollClose } from "./close.js";
+import { type Carried, carry, type Encoder, large, newBatch, packetOverhead } from "./batch.js";
+import { flowDatagram, remove } from "./buffer.js";
+import { pollClose } from "./close.js";
 import type { Endpoint } from "./endpoint.js";
 import { type Bytes, empty, flagAckNow, laneDatagram, Writer } from "./frame.js";
 import { cost, deliveryLatest, type Item } from "./item.js";
-import { probeAt, sendProbe, stallAt } from "./probe.js";
-import { affordable, Scheduler, sendable } from "./scheduler.js";
+import { phaseDraining } from "./phase.js";
+import { noteSent, probeAt, sendProbe, stallAt } from "./probe.js";
+import { affordable, charge, newScheduler, pick, sendable } from "./scheduler.js";
 import { expire, sweep } from "./send.js";
 
 /** Ends a poll, so that what is sent meanwhile can go ahead of the rest. */
@@ -42,12 +44,8 @@ export function poll(e: Endpoint, now: number, out: Output): string | undefined 
     sendAck(e, now, out);
   }
   pollClose(e, now, out);
-  for (const { lane, start, end } of out.chunks) {
-    e.counters[lane === laneDatagram ? "datagramBytes" : "streamBytes"] += end - start;
-  }
+  e.counters.bytesSent += out.length;
 }
-
-export const newBatch = (e: Endpoint, lane: number): Encoder => new Encoder(e.lanes[lane], lane, e.clock.offset);
 
 /** Gives the flows their turns while the pacer allows. A turn is at most a batch; datagram flows fill one together. */
 function sendDue(e: Endpoint, now: number, out: Output): void {
@@ -55,22 +53,19 @@ function sendDue(e: Endpoint, now: number, out: Output): void {
   while (out.length < pollBytes) {
     const ready = sendable(e);
     if (!ready) {
-      e.scheduler = new Scheduler(Math.min(e.scheduler.noneCredit, 0));
+      Object.assign(e, newScheduler(min(e.noneCredit, 0)));
       break;
     }
-    if (!e.pacer.open) {
-      e.pacer.limitedAt = now;
-      break;
-    }
-    const [flow, rank] = e.scheduler.pick(ready);
+    if (!e.pacer.open() || now < e.pacer.readyAt()) break;
+    const [flow, rank] = pick(e, ready);
     if (flow < flowDatagram) {
-      e.scheduler.charge(ready, rank, streamTurn(e, now, flow, rank, out));
+      charge(e, ready, rank, streamTurn(e, now, flow, rank, out));
       continue;
     }
     datagram ??= newBatch(e, laneDatagram);
-    const before = datagram.length;
+    const before = datagram.body.length;
     const full = fillDatagram(e, now, flow, datagram);
-    e.scheduler.charge(ready, rank, datagram.length - before);
+    charge(e, ready, rank, datagram.body.length - before);
     if (full) {
       sendDatagram(e, now, datagram, out);
       datagram = undefined;
@@ -81,7 +76,7 @@ function sendDue(e: Endpoint, now: number, out: Output): void {
 
 /** Moves a flow's due messages into c, and reports whether c filled. */
 function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boolean {
-  for (const { due } = e.buf.flows[flow]; due.head; ) {
+  for (const { due } = e.flows[flow]; due.head; ) {
     const it = due.head;
     if (it.expires <= now) {
       expire(e, it);
@@ -89,7 +84,7 @@ function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boole
     }
     if (!c.add(it)) return true;
     const what = dequeue(e, it);
-    c.batch.carry(what);
+    carry(c.batch, what);
     if (what.key) it.number = c.batch.number;
     else e.backlog -= cost(it);
   }
@@ -99,9 +94,8 @@ function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boole
 /** Takes it out of the buffer, and returns what its batch has to carry. */
 function dequeue(e: Endpoint, it: Item): Carried {
   const { receipt } = it;
-  e.buf.remove(it);
+  remove(e, it);
   it.receipt = undefined;
-  if (!it.again) e.counters.messagesSent++;
   return { key: it.delivery === deliveryLatest ? it : undefined, receipt };
 }
 
@@ -118,7 +112,7 @@ function streamTurn(e: Endpoint, now: number, lane: number, rank: number, out: O
     fillStream(e, now, lane, c);
     c.batch.rank = rank;
     c.finish();
-    e.backlog += c.length;
+    e.backlog += c.body.length;
   }
   const size = l.batches[l.sent].body.length;
   l.sentBytes += size;
@@ -131,22 +125,22 @@ function fillStream(e: Endpoint, now: number, lane: number, c: Encoder): void {
   /** Follows a part of a message into c: rest is what it has yet to send. */
   const added = (what: Carried, rank: number, rest: Bytes) => {
     e.backlog += rest.length;
-    l.cut = rest.length ? { ...what, rank, rest } : undefined;
+    l.cut = rest.length ? { ...what, rank, data: rest } : undefined;
     if (l.cut) return;
-    c.batch.carry(what);
+    carry(c.batch, what);
     if (what.key) c.batch.urgent = true; // its next value waits for this ack
   };
   if (l.cut) {
-    e.backlog -= l.cut.rest.length;
-    added(l.cut, l.cut.rank, c.fill(l.cut.rest));
+    e.backlog -= l.cut.data.length;
+    added(l.cut, l.cut.rank, c.fill(l.cut.data));
   }
-  for (const { due } = e.buf.flows[lane]; due.head && !l.cut; ) {
+  for (const { due } = e.flows[lane]; due.head && !l.cut; ) {
     const it = due.head;
     if (it.expires <= now) {
       expire(e, it);
       continue;
     }
-    const rest = affordable(e, it) && c.add(it, large(it), e.lanes[laneDatagram]);
+    const rest = affordable(e, it) && c.add(it, large(it));
     if (!rest) return;
     added(dequeue(e, it), it.rank, rest);
     e.creditSpent += cost(it);
@@ -164,7 +158,7 @@ function transmit(e: Endpoint, now: number, lane: number, out: Output): void {
   b.sentAt = now;
   b.weight = b.body.length + packetOverhead;
   b.resolved = e.pacer.resolved;
-  const ask = e.pacer.sent(b.weight) || b.urgent || !!e.why || l.sentBytes >= e.pacer.limit;
-  e.prober.sent(now, ask, lane === laneDatagram && b.carried.length > 0);
+  const ask = e.pacer.sent(now, b.weight) || b.urgent || !!e.why || l.sentBytes >= e.pacer.limit();
+  noteSent(e, now, ask, lane === laneDatagram && b.carried.length > 0);
   out.frame(ask ? lane | flagAckNow : lane, b.body).mark(lane);
 }

@@ -1,9 +1,9 @@
 import { CloseError, type Message, type PeerEvent } from "../api.js";
+import { min, times, trunc } from "../math.js";
 import { deliveries, priorities } from "../names.js";
-import { noLane, Spans } from "./ack.js";
+import { addSpan, noLane, raiseSpans, type Spans } from "./ack.js";
 import { maxRun } from "./batch.js";
-import { times } from "./buffer.js";
-import { abort, closedByPeer, phaseDone, phaseDraining } from "./close.js";
+import { abort, closedByPeer } from "./close.js";
 import { creditReserve, never } from "./config.js";
 import type { Endpoint } from "./endpoint.js";
 import {
@@ -30,7 +30,8 @@ import {
   ranks,
   sequenced,
 } from "./item.js";
-import { KeyTable, keyOf, keySlack } from "./keytable.js";
+import { forget, type KeyTable, keyOf, keySlack, newKeyTable, recordKey } from "./keytable.js";
+import { phaseDone, phaseDraining } from "./phase.js";
 import { ackDelay } from "./probe.js";
 import { receiveAck } from "./settle.js";
 
@@ -48,29 +49,42 @@ interface ReceiveLane {
 }
 
 /** The receiving side of a session. */
-export class Receiver {
-  readonly lanes = times<ReceiveLane>(laneDatagram, () => ({ next: 0 }));
-  readonly datagrams = new Spans();
-  readonly keys = new KeyTable();
-  readonly nextSequence = times(32, () => 0);
+export interface Receiver extends Spans, KeyTable {
+  inLanes: ReceiveLane[];
+  inSequence: number[];
 
   // The window. Streams are held to it by credit. Datagrams can be lost, which would leak credit, so a full receiver
   // drops them instead.
-  started = 0;
-  consumed = 0;
-  reported = 0;
-  datagramBytes = 0;
+  started: number;
+  consumed: number;
+  reported: number;
+  datagramCost: number;
 
-  ackAt = never;
+  ackAt: number;
   /** Of the last batch to arrive, which the ack times. */
-  newestLane = noLane;
-  newestAt = 0;
+  newestLane: number;
+  newestAt: number;
+}
 
-  restart(now: number): void {
-    this.newestLane = noLane;
-    // Spare the peer a resend of what has arrived.
-    if (this.lanes.some((l) => l.next)) this.ackAt = now;
-  }
+export const newReceiver = (): Receiver => ({
+  inLanes: times(laneDatagram, () => ({ next: 0 })),
+  inSequence: times(32, () => 0),
+  spans: [],
+  spanFloor: 0,
+  started: 0,
+  consumed: 0,
+  reported: 0,
+  datagramCost: 0,
+  newestAt: 0,
+  newestLane: noLane,
+  ackAt: never,
+  ...newKeyTable(),
+});
+
+export function restartReceiver(e: Endpoint, now: number): void {
+  e.newestLane = noLane;
+  // Spare the peer a resend of what has arrived.
+  if (e.inLanes.some((l) => l.next)) e.ackAt = now;
 }
 
 /** Takes whole frames from the connection, and keeps no reference to them. Malformed bytes close the session. */
@@ -91,9 +105,9 @@ function receiveFrame(e: Endpoint, now: number, type: number, r: Reader): void {
   if (type === typeClose) closedByPeer(e, now, parseClose(r));
   else if (e.phase > phaseDraining || (type & (flagAckNow | typeExtension)) === typeExtension) return;
   else if (type === typeAck) receiveAck(e, now, r);
-  else if (lane > laneDatagram) malformed(`unexpected frame type 0x${type.toString(16)}`);
+  else if (lane > laneDatagram) malformed(`unexpected frame type ${type}`);
   else {
-    e.in.ackAt = type & flagAckNow ? now : Math.min(e.in.ackAt, now + ackDelay);
+    e.ackAt = type & flagAckNow ? now : min(e.ackAt, now + ackDelay);
     r.what = `a batch on lane ${lane}`;
     if (lane === laneDatagram) receiveDatagram(e, now, r);
     else receiveStream(e, now, lane, r);
@@ -103,31 +117,31 @@ function receiveFrame(e: Endpoint, now: number, type: number, r: Reader): void {
 function receiveDatagram(e: Endpoint, now: number, r: Reader): void {
   const number = r.varint(maxVarint - 1);
   const floor = number - r.varint(number);
-  if (r.left && e.in.datagramBytes > e.cfg.window) return;
-  const expected = e.in.datagrams.end;
+  if (r.left && e.datagramCost > e.cfg.window) return;
+  const expected = e.spans[0]?.end ?? e.spanFloor;
   raiseFloor(e, floor);
-  if (!e.in.datagrams.add(number)) return;
-  if (number > expected) e.in.ackAt = now;
+  if (!addSpan(e, number)) return;
+  if (number > expected) e.ackAt = now;
   if (number >= expected) {
-    e.in.newestLane = laneDatagram;
-    e.in.newestAt = now;
+    e.newestLane = laneDatagram;
+    e.newestAt = now;
   }
   receiveRuns(e, now, laneDatagram, number, r);
 }
 
 function raiseFloor(e: Endpoint, floor: number): void {
-  if (floor > e.in.datagrams.floor) e.in.datagrams.raise(floor);
-  if (floor > e.in.keys.floor) e.in.keys.forget(floor);
+  raiseSpans(e, floor);
+  if (floor > e.keyFloor) forget(e, floor);
 }
 
 function receiveStream(e: Endpoint, now: number, lane: number, r: Reader): void {
-  const l = e.in.lanes[lane];
+  const l = e.inLanes[lane];
   const number = r.varint();
   if (number > l.next) malformed(`lane ${lane} skipped batch ${l.next}`);
   if (number < l.next) return; // sent again after a resume
   l.next++;
-  e.in.newestLane = lane;
-  e.in.newestAt = now;
+  e.newestLane = lane;
+  e.newestAt = now;
   const { cut } = l;
   if (cut) {
     const { data } = cut.message;
@@ -158,7 +172,7 @@ function receiveRuns(e: Endpoint, now: number, lane: number, number: number, r: 
     const channel = tag & 31;
     const from = stamp % 2 ? r.varint(maxPeer) : 0;
     let order = sequenced(delivery) ? r.varint(maxVarint - maxRun) : 0;
-    time += unzigzag(Math.floor(stamp / 2));
+    time += unzigzag(trunc(stamp / 2));
     if (shape >> 5 >= ranks || time < 0 || time > maxVarint) r.fail();
     if (!carries(lane, delivery, channel))
       malformed(`lane ${lane} cannot carry delivery ${delivery} on channel ${channel}`);
@@ -178,8 +192,8 @@ function receiveRuns(e: Endpoint, now: number, lane: number, number: number, r: 
       if (size > limit) throw new CloseError("too-large", `a message of ${size} bytes, and the limit is ${limit}`);
       if (stream ? removed : size > r.left) r.fail();
       if (stream) {
-        e.in.started += size + messageCost;
-        if (e.in.started - e.in.consumed > e.cfg.window) malformed("more than the window was sent");
+        e.started += size + messageCost;
+        if (e.started - e.consumed > e.cfg.window) malformed("more than the window was sent");
       }
       const data = r.take(size);
       const message: Message = {
@@ -190,12 +204,12 @@ function receiveRuns(e: Endpoint, now: number, lane: number, number: number, r: 
         key,
         removed,
         from,
-        sentAt: e.clock.start + time,
+        sentAt: e.start + time,
       };
       if (data.length < size) {
         message.data = new Uint8Array(size);
         message.data.set(data);
-        e.in.lanes[lane].cut = { message, delivery, order, filled: data.length };
+        e.inLanes[lane].cut = { message, delivery, order, filled: data.length };
       } else {
         deliver(e, now, message, delivery, order, stream);
       }
@@ -210,37 +224,35 @@ function receiveRuns(e: Endpoint, now: number, lane: number, number: number, r: 
 function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: number, stream: boolean): void {
   const bytes = m.data.length + messageCost;
   const cost = stream ? bytes : -bytes;
-  if (!stream) e.in.datagramBytes += bytes;
+  if (!stream) e.datagramCost += bytes;
   let fresh = true;
   if (delivery === deliveryEvent) {
     const event = parseJSON<PeerEvent>(m.data);
-    if (!event?.type || typeof event.type !== "string") malformed("an event does not parse");
-    e.sink.event(event, cost);
+    if (!event?.type) malformed("an event does not parse");
+    // A later gateway may know more types.
+    if (["join", "leave", "gap"].includes(event.type)) e.sink(event.type, event, cost);
+    else consume(e, now, cost);
     return;
   }
   if (sequenced(delivery)) {
-    fresh = order >= e.in.nextSequence[m.channel];
-    if (fresh) e.in.nextSequence[m.channel] = order + 1;
+    fresh = order >= e.inSequence[m.channel];
+    if (fresh) e.inSequence[m.channel] = order + 1;
   } else if (delivery === deliveryLatest) {
-    fresh = e.in.keys.set(keyOf(m.from, m.channel, m.key), order, m.removed, stream);
-    if (e.in.keys.states.size > keySlack * e.cfg.maxKeys) {
+    fresh = recordKey(e, keyOf(m.from, m.channel, m.key), order, m.removed, stream);
+    if (e.keyStates.size > keySlack * e.cfg.maxKeys) {
       throw new CloseError("too-many-keys", `more than ${e.cfg.maxKeys} live keys`);
     }
   }
-  if (fresh) {
-    e.counters.messagesReceived++;
-    e.sink.message(m, cost);
-  } else {
-    consume(e, now, cost);
-  }
+  if (fresh) e.sink("message", m, cost);
+  else consume(e, now, cost);
 }
 
 /** Returns a delivered message's share of the window. */
 export function consume(e: Endpoint, now: number, cost: Cost): void {
   if (cost < 0) {
-    e.in.datagramBytes += cost;
+    e.datagramCost += cost;
     return;
   }
-  e.in.consumed += cost;
-  if (e.in.consumed - e.in.reported >= creditReserve) e.in.ackAt = Math.min(e.in.ackAt, now);
+  e.consumed += cost;
+  if (e.consumed - e.reported >= creditReserve) e.ackAt = min(e.ackAt, now);
 }

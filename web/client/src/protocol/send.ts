@@ -1,11 +1,12 @@
 import { CloseError } from "../api.js";
+import { max, min } from "../math.js";
 import { large } from "./batch.js";
-import { flowDatagram, flowParked } from "./buffer.js";
+import { flowDatagram, flowParked, items, promote, push, remove, waits } from "./buffer.js";
 import { abort } from "./close.js";
 import { hold, never } from "./config.js";
 import { type Endpoint, resolve } from "./endpoint.js";
 import { schedule } from "./flush.js";
-import { type Bytes, laneReliable } from "./frame.js";
+import { laneReliable } from "./frame.js";
 import {
   cost,
   datagramClass,
@@ -14,9 +15,10 @@ import {
   deliveryReliable,
   deliveryUnreliable,
   droppable,
-  Item,
+  type Item,
   messageCost,
-  type Receipt,
+  newItem,
+  type Options,
   rankNone,
   sequenced,
 } from "./item.js";
@@ -27,56 +29,43 @@ const defaultTTL = 1000;
 /** Spaces the walks that look for expired messages. */
 const sweepInterval = 50;
 
-/** Valid send options, as numbers. */
-export interface Options {
-  rank: number;
-  delivery: number;
-  channel: number;
-  key: number;
-  remove: boolean;
-  ttl: number;
-  receipt: Receipt;
-}
-
 /** The size of the largest message that can be sent. */
-export const largest = (e: Endpoint): number => Math.min(e.peer.maxMessage, e.cfg.maxBacklog - messageCost);
+export const largest = (e: Endpoint): number => min(e.peer.maxMessage, e.cfg.maxBacklog - messageCost);
 
 export function checkSize(e: Endpoint, size: number): void {
-  if (size > largest(e)) throw new RangeError(`message too large: ${size} bytes, and the limit is ${largest(e)}`);
+  if (size > largest(e)) throw new RangeError(`a message of ${size} bytes, and the limit is ${largest(e)}`);
 }
 
-/** Queues a message, and keeps data, which is empty for a removal. */
-export function send(e: Endpoint, now: number, data: Bytes, o: Options): void {
+/** Queues a message, and keeps its data. */
+export function send(e: Endpoint, now: number, o: Options): void {
   if (e.why) throw e.why;
-  checkSize(e, data.length);
-  if (o.delivery === deliveryLatest) setKey(e, now, data, o);
-  else enqueue(e, now, data, o);
+  checkSize(e, o.data.length);
+  if (o.delivery === deliveryLatest) setKey(e, now, o);
+  else enqueue(e, now, o);
 }
 
-function enqueue(e: Endpoint, now: number, data: Bytes, { delivery, rank, channel, ttl, receipt }: Options): void {
-  const it = new Item(delivery, delivery === deliveryReliable || delivery === deliveryUnreliable ? 0 : channel);
-  it.data = data;
+function enqueue(e: Endpoint, now: number, o: Options): void {
+  const { rank, delivery, channel, ttl, receipt } = o;
+  const it = newItem(now, o);
+  if (delivery === deliveryReliable || delivery === deliveryUnreliable) it.channel = 0;
   if (droppable(delivery) && !shed(e, cost(it))) {
     e.counters.expired++;
     resolve(e, receipt, "expired");
     return;
   }
   makeRoom(e, now, cost(it));
-  it.at = it.queuedAt = now;
-  it.rank = rank;
-  it.receipt = receipt;
   if (sequenced(delivery)) it.number = e.nextSequence[channel]++;
   if (droppable(delivery)) {
     it.expires = now + (ttl || (rank === rankNone ? never : hold(e.cfg, rank) + defaultTTL));
-    e.sweepAt = Math.min(e.sweepAt, it.expires);
+    e.sweepAt = min(e.sweepAt, it.expires);
+  }
+  if (delivery === deliveryOrdered) {
+    promote(e, channel, rank);
+    const { cut } = e.lanes[channel];
+    if (cut) cut.rank = min(cut.rank, rank);
   }
   it.flow = flowOf(it);
-  if (delivery === deliveryOrdered) {
-    e.buf.promote(channel, rank);
-    const { cut } = e.lanes[channel];
-    if (cut) cut.rank = Math.min(cut.rank, rank);
-  }
-  e.buf.push(it);
+  push(e, it);
   e.backlog += cost(it);
   schedule(e, now, it, rank);
 }
@@ -104,8 +93,8 @@ function shed(e: Endpoint, n: number): boolean {
   if (e.backlog + n <= maxBacklog) return true;
   // Dropping more than is needed spares the next send this walk.
   const target = maxBacklog - (maxBacklog >> 4) - n;
-  for (let rank = rankNone; rank >= 0 && e.buf.droppables; rank--) {
-    for (const it of e.buf.items()) {
+  for (let rank = rankNone; rank >= 0 && e.droppables; rank--) {
+    for (const it of items(e)) {
       if (e.backlog > target && it.rank === rank && droppable(it.delivery)) expire(e, it);
     }
   }
@@ -113,7 +102,7 @@ function shed(e: Endpoint, n: number): boolean {
 }
 
 export function expire(e: Endpoint, it: Item): void {
-  e.buf.remove(it);
+  remove(e, it);
   e.backlog -= cost(it);
   e.counters.expired++;
   resolve(e, it.receipt, "expired");
@@ -122,17 +111,17 @@ export function expire(e: Endpoint, it: Item): void {
 /** Drops what has outlived its TTL, and with it its claim on a tick. */
 export function sweep(e: Endpoint, now: number): void {
   e.sweepAt = never;
-  if (!e.buf.droppables) return;
+  if (!e.droppables) return;
   let leaveAt = never;
-  for (const it of e.buf.items()) {
+  for (const it of items(e)) {
     if (it.expires <= now) {
       expire(e, it);
       continue;
     }
-    e.sweepAt = Math.min(e.sweepAt, Math.max(it.expires, now + sweepInterval));
-    if (it.order >= e.buf.dueBefore && it.rank !== rankNone) {
-      leaveAt = Math.min(leaveAt, it.queuedAt + hold(e.cfg, it.rank));
+    e.sweepAt = min(e.sweepAt, max(it.expires, now + sweepInterval));
+    if (waits(e, it) && it.rank !== rankNone) {
+      leaveAt = min(leaveAt, it.queuedAt + hold(e.cfg, it.rank));
     }
   }
-  e.leaveAt = Math.max(e.leaveAt, leaveAt);
+  e.leaveAt = max(e.leaveAt, leaveAt);
 }

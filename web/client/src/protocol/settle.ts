@@ -1,42 +1,39 @@
-import { parseAck } from "./ack.js";
+import { max } from "../math.js";
+import { covers, parseAck } from "./ack.js";
 import { type Batch, packetOverhead, type SendLane } from "./batch.js";
+import { never } from "./config.js";
 import { type Endpoint, resolve } from "./endpoint.js";
 import { laneDatagram, type Reader } from "./frame.js";
 import { keyArrived, keyLost, reflow } from "./latest.js";
-import { targetDelay } from "./pacer.js";
 import { clockInterval } from "./probe.js";
 
 /** Settles the batches that an ack speaks of, and times the newest. */
 export function receiveAck(e: Endpoint, now: number, r: Reader): void {
   const a = parseAck(e, r);
-  e.creditReturned = Math.max(e.creditReturned, a.consumed);
+  e.creditReturned = max(e.creditReturned, a.consumed);
 
   let timed: Batch | undefined;
   a.next.forEach((next, lane) => {
-    for (const l = e.lanes[lane]; l.floor < next; ) {
+    for (const l = e.lanes[lane]; l.batches[0]?.number < next; ) {
       const b = l.batches[0];
+      const arrived = lane !== laneDatagram || covers(a.spans, b.number);
       if (l.sent) {
         if (lane === a.newestLane && b.number === next - 1) timed = b;
-        e.pacer.resolved += b.body.length + packetOverhead;
+        if (arrived) e.pacer.resolved += b.body.length + packetOverhead;
       }
-      e.prober.asked = false;
-      e.prober.unanswered = 0;
+      e.askedAt = never;
+      e.unanswered = 0;
       l.progressAt = now;
-      if (lane === laneDatagram)
-        settleDatagram(
-          e,
-          a.spans.some(({ start, end }) => start <= b.number && b.number < end),
-        );
+      if (lane === laneDatagram) settleDatagram(e, arrived);
       else settleStream(e, l);
     }
   });
   if (!timed) return;
-  const rtt = Math.max(now - timed.sentAt - a.held, 0);
-  e.clock.sample(rtt);
-  e.clock.adjust(now, rtt, a.time);
-  e.prober.measureAt = now + clockInterval;
+  const rtt = max(now - timed.sentAt - a.held, 0);
+  e.clock.sample(now, rtt, a.time);
+  e.measureAt = now + clockInterval;
   e.pacer.sample(now, timed.sentAt, rtt, e.pacer.resolved - timed.resolved);
-  releaseOvertaken(e, timed.sentAt - targetDelay);
+  releaseOvertaken(e, timed.sentAt - 2 * e.pacer.target());
 }
 
 /**
@@ -52,7 +49,10 @@ function releaseOvertaken(e: Endpoint, before: number): void {
 /** Takes a lane's oldest batch out of flight. */
 function pop(e: Endpoint, l: SendLane): Batch {
   const b = l.batches.shift() as Batch;
-  if (l.sent) l.sent--;
+  if (l.sent) {
+    l.sent--;
+    e.pacer.batches--;
+  }
   e.pacer.release(b);
   return b;
 }
@@ -74,7 +74,7 @@ function settleStream(e: Endpoint, l: SendLane): void {
 function settleDatagram(e: Endpoint, arrived: boolean): void {
   const b = pop(e, e.lanes[laneDatagram]);
   e.loss -= e.loss / 32;
-  if (arrived) e.prober.floorHeard = Math.max(e.prober.floorHeard, b.floor);
+  if (arrived) e.floorHeard = max(e.floorHeard, b.floor);
   else e.loss += 1 / 32;
   for (const { key, receipt } of b.carried) {
     const current = key?.number === b.number;
@@ -92,10 +92,7 @@ export function resendAll(e: Endpoint): void {
   while (e.lanes[laneDatagram].sent) settleDatagram(e, false);
   e.loss = 0;
   for (const l of e.lanes) {
-    for (const b of l.batches.slice(0, l.sent)) {
-      b.weight = 0;
-      e.counters.resent += b.messages;
-    }
+    for (const b of l.batches) b.weight = 0;
     l.sent = l.sentBytes = 0;
   }
 }

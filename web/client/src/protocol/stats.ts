@@ -1,19 +1,14 @@
 import type { Stats } from "../api.js";
 import { priorities } from "../names.js";
+import { items } from "./buffer.js";
 import type { Endpoint } from "./endpoint.js";
-import { sendable, starved } from "./scheduler.js";
 
 export function stats(e: Endpoint, now: number): Stats {
-  const queues = e.buf.queued.map((tally, rank) => ({
-    priority: priorities[rank],
-    ...tally,
-    dueBytes: tally.bytes - e.buf.waiting[rank].bytes,
-  }));
-  for (const { cut } of e.lanes) {
-    if (cut) {
-      queues[cut.rank].messages++;
-      queues[cut.rank].bytes += cut.rest.length;
-      queues[cut.rank].dueBytes += cut.rest.length;
+  const queues = priorities.map((priority) => ({ priority, messages: 0, bytes: 0 }));
+  for (const it of [...items(e), ...e.lanes.map((l) => l.cut)]) {
+    if (it) {
+      queues[it.rank].messages++;
+      queues[it.rank].bytes += it.data.length;
     }
   }
   return {
@@ -21,11 +16,7 @@ export function stats(e: Endpoint, now: number): Stats {
     loss: e.loss,
     backlog: e.backlog,
     queues,
-    inFlight: e.pacer.inFlight,
-    inFlightLimit: e.pacer.limit,
-    linkLimited: !!e.attached && (now - e.pacer.limitedAt < 1000 || (!e.pacer.open && !!sendable(e))),
-    peerLimited: starved(e),
-    keys: e.liveKeys,
+    linkLimited: e.pacer.limited(now),
     ...e.counters,
   };
 }

@@ -1,0 +1,3 @@
+export const { abs, max, min, trunc } = Math;
+
+export const times = <T>(length: number, make: () => T): T[] => Array.from({ length }, make);
