@@ -1,5 +1,6 @@
 // Builds static/piggyback.js, and fails if it has outgrown its budget.
 
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
@@ -8,11 +9,23 @@ import { minify } from "terser";
 
 const maxGzipped = 12_000;
 const path = (name) => fileURLToPath(new URL(name, import.meta.url));
+const code = (file) => readFileSync(file, "utf8").replace(/\/\*[\s\S]*?\*\//g, "");
+const members = (declarations) => declarations.match(/\w+(?=\??[:(<])/g) ?? [];
 
-/** Lists the members that a source file's interfaces and classes declare. */
-function members(file) {
-  const source = readFileSync(path(`src/${file}`), "utf8").replace(/\/\*[\s\S]*?\*\//g, "");
-  return source.match(/(interface|class) [\s\S]*?^\}/gm).flatMap((type) => type.match(/\w+(?=\??[:(<])/g));
+/** The platform has these names too, but the client uses them on its own objects only. */
+const ours = `answer append body consume copy count cut end events expires fail fill finish floor flow frame head left
+  limit mark next number offset open order ownKeys put release sample spans take target waiting weight`.split(/\s+/);
+
+/** Lists the property names that must survive. Whatever of the platform type-checks is in TypeScript's lib files. */
+function reservedNames() {
+  const tsc = [path("../../node_modules/typescript/bin/tsc"), "--listFilesOnly", "-p", path("../..")];
+  const libs = execFileSync(process.execPath, tsc, { encoding: "utf8" }).match(/^.*lib\.[\w.]+\.d\.ts/gm);
+  const platform = libs.flatMap((file) => members(code(file))).filter((name) => !ours.includes(name));
+  // These declare the public API, the JSON on the wire, and names that only some browsers have.
+  const types = ["api.ts", "protocol/handshake.ts", "webtransport.ts"].flatMap((file) =>
+    code(path(`src/${file}`)).match(/(interface|class) [\s\S]*?^\}/gm),
+  );
+  return new Set([...platform.filter((name) => name.length > 1), ...types.flatMap(members)]);
 }
 
 const { outputFiles } = await build({
@@ -21,23 +34,20 @@ const { outputFiles } = await build({
   format: "esm",
   target: "es2022",
   minify: true,
-  // The platform has these names too, so terser would keep them. The client uses them on its own objects only.
-  mangleProps:
-    /^(append|body|end|events|expires|fill|finish|floor|frame|head|left|mark|next|number|offset|open|order|ownKeys|put|release|sample|take|target|waiting|weight)$/,
+  mangleProps: /./,
+  reserveProps: new RegExp(`^(${[...reservedNames()].join("|")})$`),
   tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   write: false,
 });
-const { code } = await minify(outputFiles[0].text, {
+const { code: client } = await minify(outputFiles[0].text, {
   module: true,
   ecma: 2022,
   compress: { passes: 3, pure_getters: true, unsafe_arrows: true, lhs_constants: false },
-  // Terser keeps the platform's names. These files declare the public API, JSON on the wire, and newer platform names.
-  mangle: { properties: { reserved: ["api.ts", "protocol/handshake.ts", "webtransport.ts"].flatMap(members) } },
 });
-writeFileSync(path("../../static/piggyback.js"), code);
+writeFileSync(path("../../static/piggyback.js"), client);
 
-const gzipped = gzipSync(code, { level: 9 }).length;
-console.log(`static/piggyback.js: ${code.length} bytes, ${gzipped} gzipped (limit ${maxGzipped})`);
+const gzipped = gzipSync(client, { level: 9 }).length;
+console.log(`static/piggyback.js: ${client.length} bytes, ${gzipped} gzipped (limit ${maxGzipped})`);
 if (gzipped > maxGzipped) {
   console.error("The client is over its size limit.");
   process.exitCode = 1;
