@@ -16,6 +16,9 @@ type RoomConfig struct {
 	// them as it joins, and their removal as it leaves. A room keeps as many keys as
 	// Tuning.MaxKeys, in half of Tuning.MaxBacklog.
 	KeepLatest bool
+	// OnRefused is told of each member that could not take a message, such as one
+	// above its client's limits. It runs within Send, and must not use the room.
+	OnRefused func(*Session, error)
 }
 
 // Room is a set of one gateway's sessions. All members get its messages in the
@@ -24,7 +27,8 @@ type RoomConfig struct {
 // A client's channels and Latest keys are shared by all that is sent to it, so
 // give rooms that overlap different ones.
 type Room struct {
-	gateway *Gateway
+	gateway   *Gateway
+	onRefused func(*Session, error)
 
 	mu      sync.Mutex
 	members []*Session
@@ -34,7 +38,7 @@ type Room struct {
 
 // NewRoom returns an empty room.
 func (g *Gateway) NewRoom(cfg RoomConfig) *Room {
-	r := &Room{gateway: g, places: make(map[*Session]int)}
+	r := &Room{gateway: g, onRefused: cfg.OnRefused, places: make(map[*Session]int)}
 	if cfg.KeepLatest {
 		r.kept = &keptValues{maxKeys: g.group.Protocol.Limits.MaxKeys, maxBytes: g.group.Protocol.MaxBacklog / 2}
 	}
@@ -113,7 +117,14 @@ func (r *Room) SendExcept(except *Session, data []byte, o session.Options) error
 		if s == except {
 			continue
 		}
-		if err := s.driver.SendShared(now, data, &o); err != nil && first == nil && !errors.Is(err, session.ErrClosed) {
+		err := s.driver.SendShared(now, data, &o)
+		if err == nil || errors.Is(err, session.ErrClosed) {
+			continue
+		}
+		if r.onRefused != nil {
+			r.onRefused(s, err)
+		}
+		if first == nil {
 			first = fmt.Errorf("session %s: %w", s.id, err)
 		}
 	}

@@ -80,11 +80,16 @@ func TestRoomLimits(t *testing.T) {
 		}
 
 		picky := w.join(client.Config{Tuning: session.Tuning{MaxMessage: 5}})
-		other, plain := w.join(client.Config{}), w.NewRoom(gateway.RoomConfig{})
+		var refused []string
+		other := w.join(client.Config{})
+		plain := w.NewRoom(gateway.RoomConfig{OnRefused: func(s *gateway.Session, _ error) { refused = append(refused, s.ID()) }})
 		must(t, errors.Join(plain.Join(picky.server), plain.Join(other.server)))
 		err := plain.Send([]byte("too long"), session.Options{})
 		if pass(time.Second); !errors.Is(err, session.ErrTooLarge) || len(other.got()) != 1 {
 			t.Errorf("one member's refusal gave %v, and the other got %d", err, len(other.got()))
+		}
+		if len(refused) != 1 || refused[0] != picky.ID() {
+			t.Errorf("OnRefused was told of %v", refused)
 		}
 	})
 }
