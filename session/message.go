@@ -43,6 +43,7 @@ type EventType string
 
 // The event types.
 const (
+	EventSelf  EventType = "self"  // this session has entered Room, where others know it as Peer
 	EventJoin  EventType = "join"  // Peer is in Room
 	EventLeave EventType = "leave" // Peer has left Room
 	EventGap   EventType = "gap"   // reliable traffic was lost beyond the gateway; Reason says where
