@@ -23,7 +23,11 @@ export default defineConfig({
       name: "chromium",
       use: {
         browserName: "chromium",
-        launchOptions: { executablePath: browser("CHROMIUM", "chromium", "chromium-browser", "google-chrome") },
+        launchOptions: {
+          executablePath: browser("CHROMIUM", "chromium", "chromium-browser", "google-chrome"),
+          // A name for loopback that is no secure context, like an address on a LAN.
+          args: ["--host-resolver-rules=MAP lan.test 127.0.0.1"],
+        },
       },
     },
     {

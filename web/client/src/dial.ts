@@ -15,6 +15,8 @@ const failureMemory = 60_000;
 const discoveryPatience = 2000;
 const firstBackoff = 200;
 const maxBackoff = 2000;
+/** A timer that is set for much longer runs at once. */
+export const maxDelay = 2 ** 30;
 
 export const clock = (): number => trunc(performance.now());
 
@@ -76,7 +78,7 @@ export function dial(
   };
   const timer = setTimeout(
     () => stop(new CloseError(resumeTimeout ? "lost" : "unreachable", trouble)),
-    resumeTimeout ?? settings.timeout,
+    min(resumeTimeout ?? settings.timeout, maxDelay),
   );
   start();
   return stop;

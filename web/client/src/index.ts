@@ -9,28 +9,30 @@ export * from "./api.js";
  * Opens a session with the gateway at url, which may be relative to the page. While the gateway is unreachable or
  * stopping it keeps trying, until the timeout. It rejects with a CloseError then, or at once if it is refused.
  */
-export function connect(url: string | URL, options: ConnectOptions = {}): Promise<Session> {
-  return new Promise((resolve, reject) => {
-    const settings = connectSettings(options);
-    const { token, params, signal } = options;
-    const address = new URL(url, globalThis.location?.href).href.replace(/^ws/, "http");
-    expect(/^http/.test(address), "url", "http or https");
-    signal?.throwIfAborted();
+export async function connect(url: string | URL, options: ConnectOptions = {}): Promise<Session> {
+  const settings = connectSettings(options);
+  const { token, params, signal } = options;
+  const address = new URL(url, globalThis.location?.href).href.replace(/^ws/, "http");
+  expect(/^http/.test(address), "url", "http or https");
+  signal?.throwIfAborted();
 
-    const hello = async () => ({
-      token: checkText("token", typeof token === "function" ? await token() : token),
-      params,
-      limits: limitsOf(settings),
-    });
+  const hello = async () => ({
+    token: checkText("token", typeof token === "function" ? await token() : token),
+    params,
+    limits: limitsOf(settings),
+  });
+  let giveUp!: () => void;
+  return new Promise<Session>((resolve, reject) => {
     const begin: Adopt = (link, welcome, rtt, fallbackReason) => {
       const [session, adopt] = newSession(address, settings, welcome);
       adopt(link, welcome, rtt, fallbackReason);
       resolve(session);
     };
     const stop = dial(address, settings, hello, begin, reject);
-    signal?.addEventListener("abort", () => {
+    giveUp = () => {
       stop();
-      reject(signal.reason);
-    });
-  });
+      reject(signal?.reason);
+    };
+    signal?.addEventListener("abort", giveUp);
+  }).finally(() => signal?.removeEventListener("abort", giveUp));
 }

@@ -50,7 +50,7 @@ export function connectSettings(options: ConnectOptions): Settings {
     fallbackDelay: numbers.fallbackDelay ?? 300,
   };
   oneOf("transport", transport, ["auto", "webtransport", "websocket"]);
-  expect(tick === "manual" || tick >= 1, "tick", 'at least 1, or "manual"');
+  expect(tick === "manual" || (tick >= 1 && tick <= 60_000), "tick", 'from 1 to 60000, or "manual"');
   for (const [name, value] of Object.entries(numbers)) {
     expect(name in settings, name, "an option of connect");
     whole(name, value ?? 0, name === "maxMessage" ? 2 ** 28 : 2 ** 30);

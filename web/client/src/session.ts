@@ -1,7 +1,7 @@
 // Drives the protocol over one connection after another.
 
 import { CloseError, type Session, type Transport } from "./api.js";
-import { type Adopt, avoidWebTransport, clock, dial } from "./dial.js";
+import { type Adopt, avoidWebTransport, clock, dial, maxDelay } from "./dial.js";
 import { newInbox } from "./inbox.js";
 import { drop, type Link } from "./link.js";
 import { min, trunc } from "./math.js";
@@ -80,7 +80,7 @@ export function newSession(url: string, settings: Settings, welcome: Welcome): [
           timerAt = never;
           run(true);
         },
-        Math.ceil(at - now),
+        min(Math.ceil(at - now), maxDelay),
       );
     }
   };

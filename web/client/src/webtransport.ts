@@ -80,13 +80,11 @@ export function openWebTransport(url: string, hashes?: string[]): Link {
     put(out) {
       for (const { lane, start, end } of out.chunks) write(lane, out.data.slice(start, end));
     },
-    hangUp() {
-      try {
-        session.close();
-      } catch {
-        // Firefox throws if the session has not opened yet.
-      }
-    },
+    // Writes that have been made get to the browser first. Firefox throws if the session has not opened yet.
+    hangUp: () =>
+      Promise.resolve()
+        .then(() => session.close())
+        .catch(fail),
   };
   session.ready.then(() => link.events.onOpen?.(), fail);
   session.closed.then(() => fail("closed"), fail);

@@ -11,6 +11,7 @@ import type { Output } from "./poll.js";
 
 /** How long a close waits for its answer, beyond a round trip. Closing any earlier could lose the close frame. */
 export const lingerTime = 1000;
+const undelivered = "closed before everything could be delivered";
 
 /** Ends the session once the peer has everything that was sent before. */
 export function close(e: Endpoint, now: number, why: CloseError): void {
@@ -49,7 +50,7 @@ export function pollClose(e: Endpoint, now: number, out: Output): void {
   if (!e.why) return;
   if (e.phase === phaseDraining && (drained(e) || now >= e.closeAt)) {
     // A drained session keeps the reason that it has.
-    abort(e, now, new CloseError("too-slow", "closed before everything could be delivered"));
+    abort(e, now, new CloseError("too-slow", undelivered));
   }
   if (e.phase === phaseFarewell) {
     // The last ack lets the peer resolve its receipts.
@@ -64,6 +65,7 @@ export function pollClose(e: Endpoint, now: number, out: Output): void {
 }
 
 export function finish(e: Endpoint): void {
+  if (e.backlog && e.why?.code === "normal") e.why = new CloseError("lost", undelivered);
   discard(e);
   e.phase = phaseDone;
   e.attached = false;

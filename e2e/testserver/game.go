@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log"
+	"maps"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/session"
+)
+
+type game struct {
+	mu     sync.Mutex
+	closes map[string]string // from a session's ID to its close code
+}
+
+// player is a session's data.
+type player struct{ purchases int }
+
+func newGame() *game { return &game{closes: make(map[string]string)} }
+
+func authenticate(_ context.Context, r *gateway.Request) (string, error) {
+	if strings.HasPrefix(r.Token, "expired") {
+		return "", errors.New("the token has expired")
+	}
+	r.Data = new(player)
+	return r.Token, nil
+}
+
+func (g *game) onMessage(s *gateway.Session, m session.Message) {
+	var err error
+	if command, ok := strings.CutPrefix(string(m.Data), "!"); ok {
+		err = obey(s, command)
+	} else {
+		err = s.Send(m.Data, m.Options())
+	}
+	if err != nil && !errors.Is(err, session.ErrClosed) {
+		log.Print("ERROR ", err)
+	}
+}
+
+func obey(s *gateway.Session, command string) error {
+	say := func(text string) error { return s.Send([]byte(text), session.Options{Priority: session.Immediate}) }
+	p := s.Data().(*player)
+	switch command {
+	case "who":
+		return say(s.Identity() + " " + s.Param("room"))
+	case "cut":
+		s.Cut()
+	case "buy":
+		p.purchases++
+		s.Cut()
+	case "purchases":
+		return say(strconv.Itoa(p.purchases))
+	case "kick":
+		defer s.Close(session.CodeKicked, "speed hack")
+		return s.Send([]byte("last words"), session.Options{Priority: session.Low})
+	case "peer":
+		return errors.Join(
+			s.Notify(session.Event{Type: session.EventJoin, Peer: 7, Identity: "ada", Room: "hall"}),
+			s.Send([]byte("here"), session.Options{Delivery: session.Latest, Key: 3, From: 7}),
+			s.Notify(session.Event{Type: session.EventLeave, Peer: 7, Room: "hall"}),
+		)
+	case "burst":
+		err := say("bursting")
+		for i := range 50 {
+			time.Sleep(4 * time.Millisecond)
+			err = errors.Join(err, s.Send([]byte{byte(i)}, session.Options{Priority: session.Immediate, Delivery: session.Unreliable}))
+		}
+		return err
+	default:
+		return errors.New("no command " + strconv.Quote(command))
+	}
+	return nil
+}
+
+func (g *game) onClose(s *gateway.Session, err error) {
+	code := session.CodeNormal
+	if why, ok := errors.AsType[*session.CloseError](err); ok {
+		code = why.Code
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closes[s.ID()] = code.String()
+}
+
+func (g *game) closeCodes() map[string]string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return maps.Clone(g.closes)
+}

@@ -1,0 +1,188 @@
+// Stands in for a browser and a gateway, on a virtual clock. Real ones are in e2e/client.
+
+import { CloseError } from "../src/api.ts";
+import { connect } from "../src/index.ts";
+import { sendOptions } from "../src/options.ts";
+import { newConfig } from "../src/protocol/config.ts";
+import { attach, deadline, newEndpoint } from "../src/protocol/endpoint.ts";
+import { encodeText, laneControl, laneDatagram, Reader, typeWelcome, Writer } from "../src/protocol/frame.ts";
+import { closeFrame, parseJSON } from "../src/protocol/handshake.ts";
+import { Output, poll } from "../src/protocol/poll.ts";
+import { consume, receive } from "../src/protocol/receive.ts";
+import { send } from "../src/protocol/send.ts";
+import { text } from "./network.ts";
+
+/** How long a connection takes to open or fail. Bytes take 1 ms. */
+export const openTime = 10;
+let gateways = 0;
+
+/** A readable stream, and the function that feeds it. */
+function source() {
+  const controllers = [];
+  const stream = new ReadableStream({ start: (controller) => controllers.push(controller) });
+  return { stream, push: (value) => controllers[0].enqueue(value) };
+}
+
+/** One session's gateway. Its fields say how it and the network behave. */
+class Gateway {
+  // The client remembers failures by URL.
+  url = `https://game${++gateways}.test/connect`;
+  /** "open", "refused" or "blocked". */
+  tcp = "open";
+  udp = "open";
+  status = 200;
+  /** A code to refuse hellos with. */
+  refusal;
+  /** Overrides fields of the welcome. */
+  welcome = {};
+  welcomeDelay = 1;
+  /** The transport, URL and time of every connection that the client began, and its hello. */
+  links = [];
+  discoveries = 0;
+  beacons = [];
+  heard = [];
+  out = new Output();
+
+  begin(transport, url, link) {
+    const state = transport === "websocket" ? this.tcp : this.udp;
+    Object.assign(link, { transport, url, at: Date.now() });
+    this.links.push(link);
+    if (state !== "blocked") setTimeout(state === "open" && this.status === 200 ? link.opened : link.cut, openTime);
+    return (bytes) => link.closed || setTimeout(() => link.muted || this.take(link, bytes), 1);
+  }
+
+  take(link, bytes) {
+    if (link.hello) return link === this.link && receive(this.e, Date.now(), bytes);
+    link.hello = parseJSON(new Reader(bytes, 1).frameBody().take());
+    if (this.refusal) return link.give(laneControl, closeFrame(new CloseError(this.refusal, "no")));
+    const cfg = newConfig({});
+    const times = { start: 1e12, time: Date.now(), held: 0, silenceTimeout: 5000, resumeTimeout: 30_000 };
+    const welcome = { version: 1, id: "id", secret: "secret", limits: cfg, ...times, ...this.welcome };
+    this.e ??= newEndpoint(cfg, { ...welcome, limits: link.hello.limits, silenceTimeout: Infinity }, (_, m, cost) => {
+      this.heard.push(text(m));
+      queueMicrotask(() => consume(this.e, Date.now(), cost));
+    });
+    attach(this.e, Date.now());
+    this.link = link;
+    const frame = new Writer(1000).frame(typeWelcome, encodeText(JSON.stringify(welcome))).copy();
+    if (this.welcomeDelay > 1) setTimeout(link.give, this.welcomeDelay, laneControl, frame);
+    else link.give(laneControl, frame);
+  }
+
+  send(data, options) {
+    send(this.e, Date.now(), sendOptions(data, { priority: "immediate", ...options }));
+  }
+
+  pump() {
+    const { e, out, link } = this;
+    const now = Date.now();
+    if (e) e.measureAt = Math.min(e.measureAt, now + 2000);
+    while (e && deadline(e, now) <= now && !poll(e, now, out)) {
+      for (const { lane, start, end } of out.chunks) link.muted || link.give(lane, out.data.slice(start, end));
+    }
+  }
+}
+
+function fakeWebSocket(gateway) {
+  return class {
+    constructor(url) {
+      const link = {
+        opened: () => link.closed || this.onopen(),
+        cut: () => {
+          link.muted = true;
+          this.onclose({ code: 1006 });
+        },
+        give: (_, bytes) => this.onmessage({ data: bytes.buffer }),
+      };
+      this.send = gateway.begin("websocket", url, link);
+      this.close = () => Object.assign(link, { closed: true });
+    }
+  };
+}
+
+function fakeWebTransport(gateway) {
+  return class {
+    constructor(url) {
+      const [datagrams, control, streams] = [source(), source(), source()];
+      const lanes = { [laneDatagram]: datagrams, [laneControl]: control };
+      const link = {
+        give(lane, bytes) {
+          if (!lanes[lane]) {
+            lanes[lane] = source();
+            streams.push(lanes[lane].stream);
+          }
+          // A stream's chunks may end anywhere.
+          for (const part of lane === laneDatagram ? [bytes] : [bytes.slice(0, 1), bytes.slice(1)])
+            lanes[lane].push(part);
+        },
+      };
+      this.closed = new Promise((_, reject) => Object.assign(link, { cut: () => reject(new Error("refused")) }));
+      this.ready = Promise.race([this.closed, new Promise((opened) => Object.assign(link, { opened }))]);
+      const take = gateway.begin("webtransport", url, link);
+      const writable = () => new WritableStream({ write: (bytes) => void take(bytes) });
+      this.datagrams = { readable: datagrams.stream, writable: writable() };
+      this.incomingUnidirectionalStreams = streams.stream;
+      this.createBidirectionalStream = async () => ({ readable: control.stream, writable: writable() });
+      this.createUnidirectionalStream = async () => writable();
+      this.close = () => Object.assign(link, { closed: true });
+    }
+  };
+}
+
+export function browser(t) {
+  const gateway = new Gateway();
+  const page = Object.assign(new EventTarget(), { errors: [] });
+  t.mock.timers.enable({ apis: ["setTimeout", "Date"] });
+  performance.now = () => Date.now();
+  AbortSignal.timeout = (ms) => {
+    const controller = new AbortController();
+    setTimeout(() => controller.abort(new Error("timed out")), ms);
+    return controller.signal;
+  };
+  const globals = {
+    WebSocket: fakeWebSocket(gateway),
+    WebTransport: fakeWebTransport(gateway),
+    navigator: { vendor: "", sendBeacon: (url, body) => gateway.beacons.push([url, JSON.parse(body)]) },
+    document: { hidden: false },
+    addEventListener: page.addEventListener.bind(page),
+    removeEventListener: page.removeEventListener.bind(page),
+    reportError: (error) => page.errors.push(error),
+    async fetch(_, { signal }) {
+      gateway.discoveries++;
+      if (gateway.tcp === "refused") throw new TypeError("Failed to fetch");
+      if (gateway.stale)
+        await new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+      const { status } = gateway;
+      return { status, ok: status === 200, json: async () => ({ webtransport: gateway.udp && "https://udp.test" }) };
+    },
+  };
+  for (const [name, value] of Object.entries(globals)) {
+    Object.defineProperty(globalThis, name, { value, configurable: true, writable: true });
+  }
+
+  const settle = () => new Promise(setImmediate);
+  /** Lets time pass: in steps of 1 ms, and of 10 while much is left. */
+  const pass = async (ms) => {
+    await settle();
+    for (let left = ms; left > 0; ) {
+      const step = left > 1000 ? 10 : 1;
+      left -= step;
+      t.mock.timers.tick(step);
+      gateway.pump();
+      await settle();
+    }
+  };
+  /** Resolves with the session or the error, and how long that took. */
+  const open = async (options) => {
+    const start = Date.now();
+    const result = {};
+    connect(gateway.url, options).then(
+      (s) => Object.assign(result, { s, took: Date.now() - start }),
+      (error) => Object.assign(result, { error, took: Date.now() - start }),
+    );
+    await settle();
+    while (!("took" in result)) await pass(1);
+    return result;
+  };
+  return { gateway, page, pass, open };
+}

@@ -1,0 +1,79 @@
+// Feeds the decoders seeded corruptions of real frames.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { CloseError } from "../src/api.ts";
+import { deliveries } from "../src/names.ts";
+import { encodeText, Reader, typeWelcome, Writer, wholeFrames } from "../src/protocol/frame.ts";
+import { closeFrame, parseWelcome } from "../src/protocol/handshake.ts";
+import { receive } from "../src/protocol/receive.ts";
+import { Network, seeded } from "./network.ts";
+
+const random = seeded(1);
+
+function corrupt(bytes) {
+  const edited = [...bytes];
+  for (let edits = 1 + random(3); edits > 0; edits--) {
+    const values = [[], [random(256)], [0], [0xff], [0xff, 0xff, 0xff, 0xff, 0x0f]][random(5)];
+    // Most edits keep the length, so that they get past the frame's header.
+    edited.splice(random(Math.min(edited.length, 40)), random(6) ? values.length : random(3), ...values);
+  }
+  return Uint8Array.from(edited);
+}
+
+/** A session in which both ends have sent, and in which a's frames are kept from b. */
+function victim() {
+  const net = new Network({ maxMessage: 5000 });
+  const frames = [closeFrame(new CloseError("kicked", "bye"))];
+  net.a.write = (_peer, _lane, bytes) => frames.push(bytes);
+  for (const delivery of deliveries) {
+    for (const size of [0, 3, 1200]) {
+      for (const end of [net.a, net.b]) end.send(new Uint8Array(size), { delivery, key: size, receipt() {} });
+    }
+  }
+  net.run(30);
+  return { net, frames };
+}
+
+test("corrupt frames are taken, or close the session with a reason, and never throw", () => {
+  const reasons = new Set();
+  for (let i = 0; i < 1500; i++) {
+    const { net, frames } = victim();
+    const { e } = net.b;
+    for (let n = 0; n < 10 && !e.why; n++) receive(e, net.now, corrupt(frames[random(frames.length)]));
+    if (e.why && !e.why.remote) {
+      assert.match(`${e.why.code} ${e.why.reason}`, /^(protocol|too-large) \w/);
+      reasons.add(e.why.reason.replace(/\d+/g, ""));
+    }
+    net.run(100);
+    assert.ok(e.backlog >= 0 && e.started >= e.consumed);
+  }
+  assert.ok(reasons.size >= 8, [...reasons].join("\n"));
+});
+
+test("a corrupt welcome is taken, or refused with a CloseError", () => {
+  const limits = { maxMessage: 1, maxKeys: 1, window: 200_000 };
+  const json = (value) => encodeText(JSON.stringify(value));
+  const good = json({ limits, version: 1, time: 0, silenceTimeout: 1 });
+  const odd = [null, 1, "", [], { version: 1 }, { version: 1, limits: null }].map(json);
+  for (const body of [...odd, ...Array.from({ length: 5000 }, () => corrupt(good))]) {
+    try {
+      const welcome = parseWelcome(new Reader(new Writer(200).frame(typeWelcome, body).copy()));
+      assert.ok(welcome.limits.maxMessage > 0);
+    } catch (error) {
+      assert.ok(error instanceof CloseError, error);
+    }
+  }
+});
+
+test("a stream is cut into whole frames wherever its chunks end", () => {
+  const stream = new Writer(1000);
+  const ends = [0, ...[0, 1, 127, 128, 300].map((size) => stream.frame(0, new Uint8Array(size).fill(0xff)).length)];
+  for (let size = 0; size <= stream.length; size++) {
+    assert.equal(
+      wholeFrames(stream.data.subarray(0, size)),
+      ends.findLast((end) => end <= size),
+    );
+  }
+  assert.equal(wholeFrames(Uint8Array.of(0, 0x80, 0x80)), 3, "a length that can never be whole is passed on");
+});

@@ -1,0 +1,244 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { CloseError } from "../src/api.ts";
+import { close } from "../src/protocol/close.ts";
+import { browser } from "./browser.ts";
+import { text } from "./network.ts";
+
+/** A session that has gone quiet. story gathers its events, but for messages. */
+async function connected(t, options = { transport: "websocket" }, welcome = {}) {
+  const world = browser(t);
+  world.gateway.welcome = welcome;
+  const { s } = await world.open(options);
+  const story = [];
+  s.on("suspend", ({ reason }) => story.push(`suspend: ${reason}`));
+  s.on("resume", ({ transport }) => story.push(`resume: ${transport}`));
+  s.on("close", ({ code }) => story.push(`close: ${code}`));
+  await world.pass(300);
+  return { ...world, s, story };
+}
+
+const goodbye = { id: "id", secret: "secret" };
+
+test("High leaves at the next tick, and a step that outlasts the tick is not split", async (t) => {
+  const { s, gateway, pass } = await connected(t);
+  s.send("one");
+  performance.now = () => Date.now() + 20;
+  s.send("two");
+  assert.equal(s.stats().queues[1].messages, 2);
+  await pass(1);
+  s.send("three");
+  await pass(1);
+  assert.deepEqual(gateway.heard, ["one", "two"]);
+  await pass(16);
+  assert.equal(gateway.heard[2], "three");
+});
+
+test("with a manual tick High waits for the game's call, and flush takes None too", async (t) => {
+  const { s, gateway, pass } = await connected(t, { tick: "manual" });
+  s.send("high");
+  await pass(3000);
+  assert.deepEqual(gateway.heard, []);
+  s.tick();
+  s.send("none", { priority: "none" });
+  s.tick();
+  await pass(1);
+  assert.deepEqual(gateway.heard, ["high"]);
+  s.flush();
+  await pass(1);
+  assert.deepEqual(gateway.heard, ["high", "none"]);
+});
+
+test("in a hidden tab High does not wait for a timer", async (t) => {
+  const { s } = await connected(t);
+  document.hidden = true;
+  s.send("high");
+  await null;
+  assert.equal(s.stats().queues[1].messages, 0);
+});
+
+test("messages wait for a listener, in order, and the window bounds them", async (t) => {
+  const { s, gateway, pass } = await connected(t, { maxMessage: 1000, window: 1 });
+  for (let i = 0; i < 1000; i++) gateway.send(`${i}`.padEnd(900));
+  await pass(2000);
+  assert.ok(s.stats().bytesReceived < 140_000);
+  const got = [];
+  s.on("message", (m) => got.push(+text(m)));
+  await pass(1000);
+  assert.deepEqual(got, [...Array(1000).keys()]);
+});
+
+test("a late listener gets the messages and then the close", async (t) => {
+  const { gateway, open, pass } = browser(t);
+  const { s } = await open();
+  gateway.send("last words");
+  close(gateway.e, Date.now(), new CloseError(1234, "banned"));
+  await pass(100);
+  const got = [];
+  s.on("close", ({ code, reason, remote }) => got.push([code, reason, remote]));
+  s.on("message", (m) => got.push(text(m)));
+  await pass(0);
+  assert.deepEqual(got, ["last words", [1234, "banned", true]]);
+  assert.equal(gateway.link.closed, undefined, "the answering end waits for the gateway to hang up");
+  await pass(1000);
+  assert.equal(gateway.link.closed, true);
+});
+
+test("a listener or receipt that throws is reported, and the rest still run", async (t) => {
+  const { s, gateway, page, pass } = await connected(t);
+  const got = [];
+  const undo = s.on("message", () => assert.fail("listener"));
+  s.on("message", (m) => got.push(text(m)));
+  s.send("x", { receipt: () => assert.fail("receipt") });
+  gateway.send("one");
+  await pass(50);
+  undo();
+  gateway.send("two");
+  await pass(50);
+  assert.deepEqual(
+    [got, page.errors.map((e) => e.message), s.state],
+    [["one", "two"], ["listener", "receipt"], "connected"],
+  );
+});
+
+test("bad arguments are named, and the session lives", async (t) => {
+  const { s } = await connected(t);
+  for (const [call, message] of [
+    [() => s.send("x", { channel: 32 }), /^channel must be a whole number from 0 to 31, not 32/],
+    [() => s.send("x", { key: 1.5 }), /^key must be a whole number/],
+    [() => s.send("x", { priority: "urgent" }), /^priority must be one of immediate, high, .*not urgent/],
+    [() => s.send("x", { delivery: "fast" }), /^delivery must be one of ordered/],
+    [() => s.send("x", { remove: true }), /^delivery must be latest to remove a key/],
+    [() => s.send("x", { ttl: -1 }), /^ttl must be/],
+    [() => s.send("x", { receipt: true }), /^receipt must be a function/],
+    [() => s.send({ x: 1 }), /^data must be a string/],
+    [() => s.on("mesage", () => {}), /^event must be one of message/],
+    [() => s.close({ code: "bored" }), /^code must be one of normal/],
+  ]) {
+    assert.throws(call, { name: "TypeError", message });
+  }
+  assert.deepEqual([s.state, s.backlog], ["connected", 0]);
+});
+
+test("waitForRoom paces an upload larger than the backlog, and fails once closed", async (t) => {
+  const { s, gateway, pass } = await connected(t, { maxBacklog: 10_000 });
+  const upload = async () => {
+    for (let i = 0; i < 20; i++) {
+      await s.waitForRoom(4000);
+      s.send(new Uint8Array(4000));
+    }
+  };
+  await Promise.all([upload(), pass(6000)]);
+  assert.equal(gateway.heard.length, 20);
+  await assert.rejects(s.waitForRoom(10_000), RangeError);
+  s.send("x", { priority: "none" });
+  const waiting = s.waitForRoom();
+  s.close();
+  await assert.rejects(waiting, { code: "normal" });
+});
+
+test("close delivers what was sent, then hangs up", async (t) => {
+  const { s, gateway, pass, story } = await connected(t);
+  s.send("bye", { priority: "none" });
+  const closing = s.close({ code: 1001, reason: "rage quit" });
+  assert.throws(() => s.send("late"), CloseError);
+  await pass(20);
+  assert.deepEqual([gateway.heard, gateway.e.why.reason, gateway.link.closed], [["bye"], "rage quit", true]);
+  assert.deepEqual([(await closing).code, story, gateway.beacons], [1001, ["close: 1001"], []]);
+});
+
+test("now and sentAt are on the gateway's clock", async (t) => {
+  const { s, gateway, pass } = await connected(t);
+  const sentAt = 1e12 + Date.now();
+  const got = [];
+  s.on("message", (m) => got.push(m.sentAt));
+  gateway.send("x");
+  await pass(100);
+  assert.deepEqual(got, [sentAt]);
+  assert.ok(Math.abs(s.now() - sentAt - 100) <= 2 && s.rtt <= 2);
+});
+
+test("a resume goes to the resume URL, with no token and a new epoch for every try", async (t) => {
+  const options = { transport: "websocket", token: "t" };
+  const { s, gateway, pass, story } = await connected(t, options, { resumeUrl: "https://owner.test/connect" });
+  gateway.tcp = "refused";
+  gateway.link.cut();
+  s.send("meanwhile");
+  await pass(1000);
+  assert.equal(s.state, "suspended");
+  gateway.tcp = "open";
+  await pass(4000);
+  const { url, hello } = gateway.link;
+  assert.deepEqual([url, hello.token], ["wss://owner.test/connect", undefined]);
+  assert.deepEqual(hello.resume, { ...goodbye, epoch: gateway.links.length - 1 });
+  assert.deepEqual([story, gateway.heard], [["suspend: WebSocket closed (1006)", "resume: websocket"], ["meanwhile"]]);
+});
+
+test("a silent WebTransport connection is left for WebSocket", async (t) => {
+  const { s, gateway, pass, story } = await connected(t, {});
+  gateway.link.muted = true;
+  await pass(5500);
+  assert.deepEqual(story, ["suspend: the connection fell silent", "resume: websocket"]);
+  assert.equal(s.fallbackReason, "WebTransport failed: the connection fell silent");
+});
+
+test("timers that run first after a busy spell do not find the link silent", async (t) => {
+  const { s, gateway, pass, story } = await connected(t);
+  t.mock.timers.setTime(Date.now() + 6000);
+  t.mock.timers.tick(0);
+  s.send("after", { priority: "immediate" });
+  await pass(1000);
+  assert.deepEqual([story, gateway.heard], [[], ["after"]]);
+});
+
+for (const [when, change, welcome, code] of [
+  ["the gateway stays away", { tcp: "refused" }, { resumeTimeout: 3000 }, "lost"],
+  ["it was kicked meanwhile", { refusal: "kicked" }, {}, "kicked"],
+  ["the gateway is stopping", { refusal: "shutdown" }, {}, "shutdown"],
+  ["it is offered another session", { welcome: { id: "fresh" } }, {}, "cannot-resume"],
+]) {
+  test(`a suspended session closes as ${code} if ${when}`, async (t) => {
+    const { s, gateway, pass, story } = await connected(t, undefined, welcome);
+    Object.assign(gateway, change).link.cut();
+    s.send("x", { receipt: (outcome) => story.push(outcome) });
+    await pass(3000);
+    assert.deepEqual(story.slice(1), ["unconfirmed", `close: ${code}`]);
+    const tries = gateway.links.length;
+    await pass(5000);
+    assert.deepEqual(
+      gateway.links.map((link) => link.closed),
+      Array(tries).fill(true),
+    );
+  });
+}
+
+test("with resuming off, a cut closes as lost", async (t) => {
+  const { gateway, pass, story } = await connected(t, undefined, { resumeTimeout: 0 });
+  gateway.link.cut();
+  await pass(100);
+  assert.deepEqual([story, gateway.links.length], [["close: lost"], 1]);
+});
+
+test("closing while suspended stops the tries, tells the gateway, and admits a loss", async (t) => {
+  const { s, gateway, pass } = await connected(t);
+  gateway.link.cut();
+  s.send("undelivered");
+  assert.equal((await s.close()).code, "lost");
+  await pass(1000);
+  assert.deepEqual(gateway.beacons, [[gateway.url, goodbye]]);
+  assert.ok(gateway.links.slice(1).every((link) => link.closed && !link.hello));
+});
+
+for (const transport of ["webtransport", "websocket"]) {
+  test(`pagehide writes the close frame, hangs up and sends one beacon, on ${transport}`, async (t) => {
+    const { s, gateway, page, pass, story } = await connected(t, { transport });
+    s.send("last", { priority: "low", delivery: "latest" });
+    page.dispatchEvent(new Event("pagehide"));
+    await pass(0);
+    assert.deepEqual([gateway.link.closed, gateway.beacons], [true, [[gateway.url, goodbye]]]);
+    await pass(10);
+    page.dispatchEvent(new Event("pagehide"));
+    assert.deepEqual([gateway.heard, gateway.e.why.code, story], [["last"], "normal", ["close: normal"]]);
+    assert.equal(gateway.beacons.length, 1);
+  });
+}

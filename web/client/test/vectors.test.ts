@@ -1,0 +1,126 @@
+// Replays the vectors that internal/protocol records. docs/protocol.md describes them.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { crc32 } from "node:zlib";
+import { CloseError } from "../src/api.ts";
+import { codes } from "../src/names.ts";
+import { sendOptions } from "../src/options.ts";
+import { close } from "../src/protocol/close.ts";
+import { newConfig } from "../src/protocol/config.ts";
+import { attach, deadline, detach, newEndpoint } from "../src/protocol/endpoint.ts";
+import { flush, tick } from "../src/protocol/flush.ts";
+import { Reader, version } from "../src/protocol/frame.ts";
+import { helloFrame, parseWelcome } from "../src/protocol/handshake.ts";
+import { phaseDone } from "../src/protocol/phase.ts";
+import { Output, poll } from "../src/protocol/poll.ts";
+import { consume, receive } from "../src/protocol/receive.ts";
+import { send } from "../src/protocol/send.ts";
+
+const path = new URL("../../../internal/protocol/testdata/vectors.json", import.meta.url);
+const { wire, malformed, traces } = JSON.parse(readFileSync(path, "utf8"));
+
+const start = 1_700_000_000_000;
+const hex = (bytes) => Buffer.from(bytes).toString("hex");
+const unhex = (text) => new Uint8Array(Buffer.from(text, "hex"));
+const show = (bytes) => (bytes.length > 64 ? `${bytes.length}:${crc32(bytes).toString(16)}` : `x${hex(bytes)}`);
+const showClose = (why) => `closed ${why.code}${why.remote ? ` by peer: ${why.reason}` : ""}`;
+
+/** Returns a function that does what a step says, and returns what came of it. */
+function newClient(driven) {
+  const log = [];
+  const costs = [];
+  const out = new Output();
+  const cfg = newConfig({ maxMessage: 40_000, maxKeys: 12, maxBacklog: 300_000, window: 1 });
+  const e = newEndpoint(cfg, { limits: cfg, silenceTimeout: 5000, start }, (to, value, cost) => {
+    if (typeof to === "function") return to(value);
+    costs.push(cost);
+    const { priority, delivery, channel, key, from, sentAt, removed, data } = value;
+    if (to !== "message") log.push(`event ${to} ${value.peer ?? 0}`);
+    else
+      log.push(
+        [to, priority, delivery, channel, key, from, sentAt - start, removed ? "removed" : show(data)].join(" "),
+      );
+  });
+  let sends = 0;
+  let closed = false;
+
+  const actions = {
+    welcome(_, frame) {
+      try {
+        const w = parseWelcome(new Reader(unhex(frame)));
+        log.push(`welcome ${w.id} ${w.secret} ${w.limits.maxMessage} ${w.resumeTimeout}`);
+      } catch (why) {
+        log.push(showClose(why));
+      }
+    },
+    attach(now, rtt, time) {
+      e.clock.synchronize(now, +rtt, +time);
+      attach(e, now);
+      // When to probe is no part of the wire format.
+      if (!driven) e.measureAt = Infinity;
+    },
+    detach: () => detach(e),
+    send(now, priority, delivery, channel, key, size, ttl, wanted) {
+      const n = ++sends;
+      const data = new Uint8Array(+size || 0).map((_, i) => n + i);
+      const receipt = wanted && ((outcome) => log.push(`receipt ${n} ${outcome}`));
+      const options = {
+        priority,
+        delivery,
+        channel: +channel,
+        key: +key,
+        ttl: +ttl,
+        remove: size === "remove",
+        receipt,
+      };
+      try {
+        send(e, now, sendOptions(data, options));
+      } catch (error) {
+        log.push(error instanceof CloseError ? "too late" : error instanceof RangeError ? "refused" : error);
+      }
+    },
+    tick: (now) => tick(e, now),
+    flush: () => flush(e),
+    receive: (now, frames) => receive(e, now, unhex(frames)),
+    close: (now, code, ...reason) => close(e, now, new CloseError(codes[code] ?? +code, reason.join(" "))),
+    poll() {},
+  };
+
+  return (step) => {
+    const [time, action, ...args] = step.split(" ");
+    const now = +time;
+    actions[action](now, ...args);
+    for (const cost of costs.splice(0)) consume(e, now, cost);
+    while ((driven || action === "poll") && deadline(e, now) <= now) {
+      const dead = poll(e, now, out);
+      if (dead) {
+        log.push(dead);
+        detach(e);
+      }
+      for (const { lane, start, end } of out.chunks) log.push(`write ${lane} ${show(out.data.slice(start, end))}`);
+    }
+    if (e.why && !closed && (e.phase === phaseDone || !driven)) {
+      closed = true;
+      log.push(showClose(e.why));
+    }
+    if (driven && deadline(e, now) < Infinity) log.push(`wait ${deadline(e, now) - now} backlog ${e.backlog}`);
+    return log.splice(0).join("; ");
+  };
+}
+
+test("the version, the close codes and the hello are Go's", () => {
+  assert.equal(version, wire.version);
+  assert.deepEqual(codes, wire.codes);
+  for (const { hello, frame } of wire.hellos) assert.equal(hex(helloFrame(hello)), frame);
+});
+
+for (const [section, scripts] of Object.entries({ wire: wire.scripts, malformed, traces })) {
+  for (const { name, steps } of scripts) {
+    test(`${section}: ${name}`, () => {
+      const run = newClient(section === "traces");
+      for (const [step, want] of steps) assert.equal(`${step} => ${run(step)}`, `${step} => ${want}`);
+    });
+  }
+}
