@@ -20,6 +20,10 @@ type command struct {
 }
 
 var commands = []command{
+	demoCommand,
+	serveCommand,
+	tokenCommand,
+	loadCommand,
 	versionCommand,
 }
 
