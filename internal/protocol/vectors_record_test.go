@@ -28,6 +28,7 @@ func recordVectors() (v vectorFile) {
 		{name: "cuts and a silence", span: 14_000, sends: 80, path: simPath{delay: 40, loss: 0.1}, cuts: 4},
 		{name: "an upload on a narrow link", span: 500, sends: 45, bulk: 9000, path: simPath{delay: 50, rate: 24}},
 		{name: "an upload on an unsteady link", span: 3000, sends: 40, bulk: 30_000, path: simPath{delay: 30, jitter: 90, rate: 300}},
+		{name: "a path that grows longer", span: 5000, sends: 40, bulk: 30_000, path: simPath{delay: 15, rate: 500}, longer: 90},
 		{name: "a backlog that overflows", span: 300, sends: 70, bulk: 40_100, path: simPath{delay: 200, rate: 20}},
 	} {
 		v.Traces = append(v.Traces, story.record(uint64(seed)))
@@ -73,6 +74,8 @@ func recordWire() []vectorScript {
 		recordScript("receiving keys",
 			simFrame(datagram, 2, 2, simLatestTag, 0x21, 0, 1<<32-1, 2, "a", 7, 0), simFrame(datagram, 1, 1, simLatestTag, 0x20, 0, 7, 2, "b"),
 			simFrame(laneReliable+1, 0, simLatestTag, 0x20, 0, 7, 5, 1, 2, "c"), simFrame(datagram, 4, 0, simLatestTag, 0x20, 0, 7, 0)),
+		recordScript("receiving a value from before a removal",
+			simFrame(datagram, 5, 5, simLatestTag, 0x20, 0, 7, 0), simFrame(datagram, 6, 5), simFrame(datagram, 3, 3, simLatestTag, 0x20, 0, 7, 2, "a")),
 		recordScript("receiving from peers",
 			simFrame(datagram, 0, 0, simLatestTag, 0x20, 1, 1, 7, 2, "a", simLatestTag, 0x20, 1, session.MaxPeer, 7, 2, "b", simLatestTag, 0x20, 1, session.MaxPeer, 6, 0),
 			eventFrame(0, `{"type":"join","peer":1}`), eventFrame(1, `{"type":"later"}`)),
@@ -147,6 +150,7 @@ type vectorStory struct {
 	sends, cuts int
 	bulk        int // if set, the client's messages are up to this large
 	path        simPath
+	longer      int64 // is added to the delay halfway through
 }
 
 // vectorRecorder plays a story a millisecond at a time, and notes the client's steps.
@@ -160,6 +164,7 @@ type vectorRecorder struct {
 	script  vectorScript
 	// epoch voids what was on its way over an earlier connection.
 	epoch   int
+	down    bool
 	arrival [2][LaneControl + 1]int64
 }
 
@@ -202,7 +207,7 @@ func (r *vectorRecorder) do(side int, format string, args ...any) {
 }
 
 func (r *vectorRecorder) attach() {
-	r.epoch++
+	r.epoch, r.down = r.epoch+1, false
 	r.do(simGateway, "attach 0 %d", r.now-500)
 	r.do(simClient, "attach %d %d", 2*r.path.delay+1, r.now-500-r.path.delay)
 }
@@ -214,7 +219,7 @@ func (r *vectorRecorder) plan() {
 	}
 	for i := range r.cuts {
 		r.after(int64(i+1)*r.span/20+45, func() {
-			r.epoch++
+			r.down = true
 			if i == r.cuts-1 { // nobody is told of the last
 				r.after(6000, r.attach)
 				return
@@ -223,6 +228,7 @@ func (r *vectorRecorder) plan() {
 			r.after(300, r.attach)
 		})
 	}
+	r.after(r.span/2, func() { r.path.delay += r.longer })
 	r.after(r.span+3000, func() { r.do(simClient, "close 0") })
 }
 
@@ -251,7 +257,7 @@ func (r *vectorRecorder) carry(from, lane int, frames []byte) {
 	}
 	at += p.delay + r.rng.Int64N(p.jitter+1)
 	arrive := func() {
-		if epoch == r.epoch {
+		if epoch == r.epoch && !r.down {
 			r.do(1-from, "receive %x", frames)
 		}
 	}
