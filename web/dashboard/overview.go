@@ -1,0 +1,106 @@
+package dashboard
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"github.com/piggyback/piggyback/gateway"
+)
+
+const (
+	// overviewInterval is no multiple of a usual tick, or it would always catch the
+	// buffers at the same point between two.
+	overviewInterval = 1013 * time.Millisecond
+	recentFlushes    = 6
+)
+
+// overviewView is all that the overview shows.
+type overviewView struct {
+	site
+	at     instant
+	stats  gateway.Stats
+	totals []totals
+	table  table
+	recent []sessionFlush
+}
+
+type sessionFlush struct {
+	of *who
+	flush
+}
+
+func (d *Dashboard) serveOverview(w http.ResponseWriter, r *http.Request) {
+	servePage(w, r, http.StatusOK, overviewPage(d.overview(parseTableQuery(r.URL.Query()), 0)))
+}
+
+func (d *Dashboard) streamOverview(w http.ResponseWriter, r *http.Request) {
+	q, began := parseTableQuery(r.URL.Query()), d.now()
+	d.stream(w, r, overviewInterval, func() ([]templ.Component, bool) {
+		// Rows from before the stream could be older than the page that it updates.
+		v := d.overview(q, min(d.now().since(began), overviewInterval/2))
+		return []templ.Component{overviewTiles(v), causes(v), recent(v), sessionGroups(v), sessionTable(v)}, false
+	})
+}
+
+func (d *Dashboard) overview(q tableQuery, maxAge time.Duration) *overviewView {
+	v := &overviewView{
+		site: site{&d.cfg}, stats: d.gateway.Stats(), recent: d.recentFlushes(),
+		table: newTable(d.census.take(d.sessions, maxAge), q), at: d.now(),
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	v.totals = d.totals.all()
+	return v
+}
+
+// recentFlushes returns the last of all recorded sessions, newest first.
+func (d *Dashboard) recentFlushes() []sessionFlush {
+	recent := make([]sessionFlush, 0, recentFlushes+1)
+	for _, e := range d.sessions.withHistory() {
+		_, _, r := e.parts()
+		if r == nil {
+			continue
+		}
+		for f := range r.latest {
+			i := len(recent)
+			for i > 0 && recent[i-1].at < f.at {
+				i--
+			}
+			if i == recentFlushes {
+				break
+			}
+			recent = slices.Insert(recent, i, sessionFlush{&e.who, *f})
+			recent = recent[:min(len(recent), recentFlushes)]
+		}
+	}
+	return recent
+}
+
+func (v *overviewView) link(q tableQuery) string { return q.url(v.Prefix + "/") }
+
+func (v *overviewView) tiles() []tile {
+	s := &v.stats
+	sessions := tile{
+		label: "Sessions", hint: "Open sessions, suspended ones included", value: count(s.WebTransport + s.WebSocket + s.Suspended),
+		facts: []fact{{"webtransport", count(s.WebTransport), "WebTransport"}, {"websocket", count(s.WebSocket), "WebSocket"}},
+	}
+	if s.Suspended > 0 {
+		sessions.unit = count(s.Suspended) + " suspended"
+	}
+	samples := make([]sample, len(v.totals))
+	for i, t := range v.totals {
+		samples[i], sessions.series = t.sample, append(sessions.series, float64(t.sessions))
+	}
+	messages, packets, bytes, perPacket, piggybacked := trafficTiles(samples, &s.Counters)
+	return []tile{sessions, messages, packets, bytes, perPacket, piggybacked}
+}
+
+func (v *overviewView) flushCount() (sum uint64) {
+	for _, n := range v.stats.Flushes {
+		sum += n
+	}
+	return sum
+}

@@ -1,0 +1,97 @@
+package dashboard
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/piggyback/piggyback/session"
+)
+
+const keptPaused = 16
+
+// snapshot is one session at one moment. It never changes.
+type snapshot struct {
+	who
+	history
+	token     string // set if it is in the pausedStore
+	at        instant
+	stats     session.Stats
+	simulated session.Link
+	ending    *ending
+	events    []event
+}
+
+func (d *Dashboard) snapshot(e *entry, withMessages bool) *snapshot {
+	d.sessions.view(e)
+	s := &snapshot{who: e.who}
+	s.stats, s.simulated, s.ending = e.status()
+	s.events = e.life()
+	_, _, r := e.parts()
+	if r != nil {
+		s.history = r.history(withMessages)
+	}
+	if s.at = d.now(); s.ending != nil {
+		s.at = s.ending.at
+	}
+	if r == nil {
+		s.since = s.at
+	}
+	return s
+}
+
+// pausedStore keeps the snapshots that paused pages show, so that their flushes stay
+// readable while the session moves on.
+type pausedStore struct {
+	mu        sync.Mutex
+	snapshots []*snapshot // the one used last is last
+}
+
+func (p *pausedStore) add(s *snapshot) {
+	s.token = strings.ToLower(rand.Text()[:10])
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.snapshots = append(p.snapshots, s); len(p.snapshots) > keptPaused {
+		p.snapshots = slices.Delete(p.snapshots, 0, 1)
+	}
+}
+
+func (p *pausedStore) get(id, token string) *snapshot {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.IndexFunc(p.snapshots, func(s *snapshot) bool { return s.id == id && s.token == token })
+	if i < 0 {
+		return nil
+	}
+	s := p.snapshots[i]
+	p.snapshots = append(slices.Delete(p.snapshots, i, i+1), s)
+	return s
+}
+
+// entryFor returns the session that r names. If there is none it answers r, and returns nil.
+func (d *Dashboard) entryFor(w http.ResponseWriter, r *http.Request) *entry {
+	e := d.sessions.find(r.PathValue("id"))
+	if e == nil {
+		d.refuse(w, r, http.StatusNotFound, fmt.Sprintf(
+			"The gateway does not know this session. It has restarted, or %d others have closed since.", keptClosed))
+	}
+	return e
+}
+
+// snapshotFor is entryFor for the paused snapshot that r names, or else for a new one.
+func (d *Dashboard) snapshotFor(w http.ResponseWriter, r *http.Request, withMessages bool) *snapshot {
+	if token := r.FormValue("paused"); token != "" {
+		s := d.paused.get(r.PathValue("id"), token)
+		if s == nil {
+			d.refuse(w, r, http.StatusGone, fmt.Sprintf("This pause is over: the dashboard keeps the last %d.", keptPaused))
+		}
+		return s
+	}
+	if e := d.entryFor(w, r); e != nil {
+		return d.snapshot(e, withMessages)
+	}
+	return nil
+}

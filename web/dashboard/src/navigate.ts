@@ -1,0 +1,49 @@
+// Links and forms work with no script. This follows those that stay on the page without reloading it.
+
+import { restart } from "./live.js";
+import { replace } from "./morph.js";
+import { notify, reasonOf } from "./status.js";
+
+let loading: AbortController | undefined;
+
+/** Shows another view of this page. */
+export async function visit(url: URL): Promise<void> {
+  loading?.abort();
+  loading = new AbortController();
+  const response = await request(url, { signal: loading.signal });
+  if (!response) return;
+  const page = new DOMParser().parseFromString(response.html, "text/html");
+  const focused = document.activeElement?.closest("tr")?.id;
+  history.replaceState(null, "", response.url);
+  replace(document.body, page.body);
+  restart();
+  if (focused) document.querySelector<HTMLElement>(`#${focused} a`)?.focus({ preventScroll: true });
+  revealPicked();
+}
+
+export function revealPicked(): void {
+  const row = document.querySelector(".row-link[aria-current=true]")?.closest("tr");
+  const box = row?.closest(".scroll");
+  if (!row || !box) return;
+  const top = row.offsetTop - box.scrollTop;
+  if (top < row.offsetHeight || top > box.clientHeight - row.offsetHeight) box.scrollTop += top - box.clientHeight / 2;
+}
+
+export async function submit(form: HTMLFormElement, button: HTMLElement | null = null): Promise<void> {
+  const fields = [...new FormData(form, button)].filter((field): field is [string, string] => field[1] !== "");
+  const body = new URLSearchParams(fields);
+  if (form.method === "get") return visit(new URL(`?${body}`, form.action));
+  if (await request(new URL(form.action), { method: "POST", body })) await visit(new URL(location.href));
+}
+
+/** Returns a page. If there is none it says why, unless the request was aborted. */
+async function request(url: URL, init: RequestInit): Promise<{ url: string; html: string } | undefined> {
+  try {
+    const response = await fetch(url, init);
+    if (response.ok) return { url: response.url, html: await response.text() };
+    notify(await reasonOf(response));
+  } catch {
+    if (!init.signal?.aborted) notify("The gateway cannot be reached.");
+  }
+  return undefined;
+}
