@@ -1,0 +1,106 @@
+package bridge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/bridge/internal/wire"
+	"github.com/piggyback/piggyback/session"
+)
+
+const defaultRoom = "lobby"
+
+func unavailable(reason string) error {
+	return &session.CloseError{Code: session.CodeUnavailable, Reason: reason}
+}
+
+func (b *Bridge) authenticate(ctx context.Context, r *gateway.Request) (identity string, err error) {
+	if b.draining.Load() {
+		return "", &session.CloseError{Code: session.CodeShutdown, Reason: "the gateway is shutting down"}
+	}
+	grant := Grant{Room: r.Params["room"]}
+	if b.cfg.Authenticate != nil {
+		if grant, err = b.cfg.Authenticate(ctx, r); err != nil {
+			return "", err
+		}
+	}
+	if b.backend != nil && !b.backend.await(ctx) {
+		b.warn("refused a client: "+errNoBackend.Error(), "subject", b.link.prefix+"event."+b.id+"."+eventHeartbeat)
+		return "", unavailable(errNoBackend.Error())
+	}
+	if b.cfg.BackendAuth {
+		if grant, err = b.askBackend(ctx, r); err != nil {
+			return "", err
+		}
+	}
+	if grant.Room == "" && b.backend == nil {
+		grant.Room = defaultRoom
+	}
+	if err := b.checkGrant(grant); err != nil {
+		return "", err
+	}
+	r.Data = b.newMember(grant.Room, r.Params)
+	return grant.Identity, nil
+}
+
+func (b *Bridge) checkGrant(grant Grant) error {
+	if len(grant.Identity) > maxIdentity {
+		return fmt.Errorf("the identity has %d bytes, and the limit is %d", len(grant.Identity), maxIdentity)
+	}
+	if grant.Room == "" {
+		return nil
+	}
+	if err := wire.CheckRoom(grant.Room); err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r := b.relays[wire.RoomToken(grant.Room)]; r != nil && r.full() {
+		return &session.CloseError{Code: session.CodeFull, Reason: b.errRoomFull().Error()}
+	}
+	return nil
+}
+
+type authRequest struct {
+	Token     string            `json:"token"`
+	Params    map[string]string `json:"params"`
+	Addr      netip.Addr        `json:"addr"`
+	Origin    string            `json:"origin"`
+	Transport session.Transport `json:"transport"`
+}
+
+func (b *Bridge) askBackend(ctx context.Context, r *gateway.Request) (Grant, error) {
+	body, err := json.Marshal(authRequest{r.Token, orEmpty(r.Params), r.Addr, r.Origin, r.Transport})
+	if err != nil {
+		return Grant{}, err
+	}
+	subject := b.link.prefix + "auth." + b.id
+	reply, err := b.link.conn.RequestMsgWithContext(ctx, &nats.Msg{Subject: subject, Header: nats.Header{"Gateway": {b.id}}, Data: body})
+	if err != nil {
+		b.warn("refused a client: the backend did not answer", "subject", subject, "error", err)
+		return Grant{}, unavailable("the backend did not answer the request to authenticate")
+	}
+	verdict, err := wire.ParseVerdict(reply.Data)
+	switch {
+	case err != nil:
+		b.warn("refused a client", "error", err)
+		return Grant{}, &session.CloseError{Code: session.CodeInternal, Reason: err.Error()}
+	case !verdict.Allow:
+		return Grant{}, errors.New(verdict.Reason)
+	}
+	return Grant{Identity: verdict.Identity, Room: verdict.Room}, nil
+}
+
+// orEmpty spares backends a null.
+func orEmpty(params map[string]string) map[string]string {
+	if params == nil {
+		return map[string]string{}
+	}
+	return params
+}

@@ -1,0 +1,120 @@
+package bridge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/bridge/internal/wire"
+	"github.com/piggyback/piggyback/session"
+)
+
+const (
+	// patience is how many heartbeats of silence make a gateway or a backend absent.
+	patience = 5
+	// messageCost is what a message counts for in a backlog, beyond its data.
+	messageCost = 16
+	// envelope is the room that a NATS message needs besides a client's data.
+	envelope    = 4 << 10
+	maxIdentity = 256
+	// maxRooms is how many rooms one session may be in.
+	maxRooms = 32
+)
+
+// Config describes a bridge. The zero value is a relay on one gateway, which
+// puts anyone in the room named by the param "room".
+type Config struct {
+	// Gateway is passed on to [gateway.New]. Its callbacks and Authenticate are the
+	// bridge's, and must be nil. So is each session's Data. To follow sessions, use
+	// [gateway.Gateway.Watch].
+	Gateway gateway.Config
+
+	// Authenticate decides who a client is, and its room. It runs as
+	// [gateway.Config.Authenticate] does. Nil accepts everyone.
+	Authenticate func(context.Context, *gateway.Request) (Grant, error)
+	// BackendAuth leaves that decision to the backend instead.
+	BackendAuth bool
+	// Backend reports whether a client's message goes to the backend, and not to
+	// its room. Nil means that there is no backend.
+	Backend func(delivery session.Delivery, channel int) bool
+
+	// NATS is the URL of a server, or several with commas between them. A backend
+	// needs it, and so do gateways that share rooms.
+	NATS string
+	// NATSOptions are for credentials and TLS. The bridge sets the handlers, and how
+	// to reconnect.
+	NATSOptions []nats.Option
+	// Prefix starts every subject, and keeps games on one NATS apart. Default: "piggyback".
+	Prefix string
+	// Heartbeat must be the same on all gateways. Five of them in silence make a
+	// gateway or a backend absent. Default: 1 s.
+	Heartbeat time.Duration
+
+	// RoomSize is how many peers a relay room takes. They have equal shares of
+	// 32,768 Latest keys and 2 MiB of values, which is half of what a client takes by
+	// default. Default: 128.
+	RoomSize int
+	// RelayRate is how many bytes a second one peer may send to its room, with 16
+	// added for each message, after a burst of 1 MiB or the largest message. Past it
+	// Unreliable and Sequenced messages are dropped, and the others wait. Default: 64 KiB.
+	RelayRate int
+}
+
+// Grant admits a client.
+type Grant struct {
+	// Identity is shown to the room's other peers. It may have 256 bytes.
+	Identity string
+	// Room is where the client's messages are relayed: any UTF-8 text of up to 128
+	// bytes. Empty means nowhere if there is a backend, and otherwise "lobby".
+	Room string
+}
+
+func (c Config) withDefaults() (Config, error) {
+	switch g := &c.Gateway; {
+	case g.OnConnect != nil || g.OnMessage != nil || g.OnSuspend != nil || g.OnResume != nil || g.OnClose != nil || g.Authenticate != nil:
+		return c, errors.New("the callbacks and Authenticate of Config.Gateway must be nil")
+	case c.Backend != nil && c.NATS == "":
+		return c, errors.New("a backend needs Config.NATS")
+	case c.BackendAuth && (c.Backend == nil || c.Authenticate != nil):
+		return c, errors.New("BackendAuth needs Config.Backend, and excludes Config.Authenticate")
+	case c.Heartbeat != 0 && c.Heartbeat < 10*time.Millisecond:
+		return c, fmt.Errorf("the heartbeat %v is shorter than 10ms", c.Heartbeat)
+	case c.RoomSize < 0 || c.RoomSize > 4096:
+		return c, fmt.Errorf("the room size %d is outside 1 to 4,096", c.RoomSize)
+	case c.RelayRate < 0:
+		return c, fmt.Errorf("the relay rate %d is negative", c.RelayRate)
+	}
+	c.Gateway.Logger = cmp.Or(c.Gateway.Logger, slog.Default())
+	c.Prefix, c.Heartbeat = cmp.Or(c.Prefix, "piggyback"), cmp.Or(c.Heartbeat, time.Second)
+	c.RoomSize, c.RelayRate = cmp.Or(c.RoomSize, 128), cmp.Or(c.RelayRate, 64<<10)
+	return c, wire.CheckPrefix(c.Prefix)
+}
+
+// fit keeps clients from sending what NATS would not carry.
+func (c *Config) fit(maxPayload int) error {
+	size, room := &c.Gateway.Tuning.MaxMessage, maxPayload-envelope
+	switch need := max(*size+envelope, 128<<10); {
+	case need > maxPayload:
+		return fmt.Errorf("the NATS server's max_payload is %d, and this gateway's messages need %d", maxPayload, need)
+	case *size == 0:
+		*size = min(1<<20, room)
+	}
+	return nil
+}
+
+// share is what one peer may keep in its room.
+type share struct{ keys, bytes int }
+
+// peerShare divides what a room keeps. All of one peer's values must also fit a
+// NATS message of maxPayload bytes.
+func (c *Config) peerShare(maxPayload int) share {
+	t := c.Gateway.Tuning
+	keys, bytes := min(cmp.Or(t.MaxKeys, 65536), 32768), min(cmp.Or(t.MaxBacklog, 4<<20)/2, 2<<20)
+	return share{keys: keys / c.RoomSize, bytes: min(bytes/c.RoomSize, maxPayload-envelope)}
+}

@@ -1,0 +1,161 @@
+package bridge
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/bridge/internal/wire"
+	"github.com/piggyback/piggyback/session"
+)
+
+// member is what the bridge knows of a session.
+type member struct {
+	bridge  *Bridge
+	session *gateway.Session
+	address string // GATEWAY.ID
+	params  map[string]string
+	granted string
+	seat    atomic.Pointer[peer] // changed under Bridge.mu
+	rooms   []*audience          // guarded by Bridge.mu
+
+	// For the session's callbacks.
+	allowance *rate.Limiter
+	slowed    bool
+	// For the goroutine that runs commands.
+	numbers numbering
+	// Guarded by backend.mu.
+	seq   uint64
+	ended *session.CloseError
+
+	mu   sync.Mutex
+	gaps map[gapReason]bool // those sent within a heartbeat, and whether another is owed
+}
+
+func (b *Bridge) newMember(room string, params map[string]string) *member {
+	return &member{
+		bridge: b, granted: room, params: orEmpty(params),
+		allowance: rate.NewLimiter(rate.Limit(b.cfg.RelayRate), b.burst()),
+	}
+}
+
+func memberOf(s *gateway.Session) *member { return s.Data().(*member) }
+
+func (b *Bridge) onConnect(s *gateway.Session) {
+	m := memberOf(s)
+	m.session, m.address = s, b.id+"."+s.ID()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.members[s.ID()] = m
+	_ = b.everyone.room.Join(s) // a session is not gone before its OnConnect has returned
+	if m.granted != "" {
+		if err := b.join(m, m.granted, true); err != nil {
+			s.Close(session.CodeFull, err.Error())
+		}
+	}
+	if b.backend != nil {
+		b.backend.opened(m)
+	}
+}
+
+func (b *Bridge) onMessage(s *gateway.Session, msg session.Message) {
+	m := memberOf(s)
+	if b.backend != nil && b.cfg.Backend(msg.Delivery, msg.Channel) {
+		b.backend.forward(m, msg)
+		return
+	}
+	p := m.seat.Load()
+	switch {
+	case p == nil:
+		if !wire.Droppable(msg.Delivery) {
+			m.gap(gapNoRoom)
+		}
+	case m.pace(msg):
+		if err := p.relay.send(p, wire.Value{Options: msg.Options(), Data: msg.Data}); err != nil {
+			s.Close(err.Code, err.Reason)
+		}
+	case !wire.Droppable(msg.Delivery):
+		p.relay.dropped()
+	}
+}
+
+// pace holds a peer to the relay rate, and reports whether msg may go on. Waiting
+// stalls this session alone, and its window then holds the client back.
+func (m *member) pace(msg session.Message) bool {
+	size := len(msg.Data) + messageCost
+	if m.allowance.AllowN(time.Now(), size) {
+		return true
+	}
+	if !m.slowed {
+		m.slowed = true
+		m.bridge.warn("a peer sends faster than the relay rate (--relay-rate), and is held back", "session", m.session.ID())
+	}
+	return !wire.Droppable(msg.Delivery) && m.allowance.WaitN(m.session.Context(), size) == nil
+}
+
+func (b *Bridge) onClose(s *gateway.Session, _ error) {
+	m := memberOf(s)
+	why, ok := errors.AsType[*session.CloseError](context.Cause(s.Context()))
+	if !ok {
+		why = new(session.CloseError)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.members, s.ID())
+	if b.backend != nil {
+		b.backend.closed(m, why)
+	}
+	for len(m.rooms) > 0 {
+		b.leave(m, m.rooms[0].name, why.Code.String())
+	}
+}
+
+// gapReason says where reliable traffic may have been lost. Clients rely on these words.
+type gapReason string
+
+const (
+	gapFromPeers       gapReason = "from-peers"
+	gapToPeers         gapReason = "to-peers"
+	gapFromBackend     gapReason = "from-backend"
+	gapToBackend       gapReason = "to-backend"
+	gapBackendAbsent   gapReason = "backend-absent"
+	gapBackendRestored gapReason = "backend-restored"
+	gapRefused         gapReason = "refused"
+	gapNoRoom          gapReason = "no-room"
+)
+
+// gap tells the client of a loss. Others of the same reason within a heartbeat are
+// told as one, after it.
+func (m *member) gap(reason gapReason) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.gaps == nil {
+		m.gaps = make(map[gapReason]bool)
+	}
+	_, recent := m.gaps[reason]
+	if m.gaps[reason] = recent; recent {
+		return
+	}
+	m.notify(session.Event{Type: session.EventGap, Reason: string(reason)})
+	time.AfterFunc(m.bridge.cfg.Heartbeat, func() {
+		m.mu.Lock()
+		owed := m.gaps[reason]
+		delete(m.gaps, reason)
+		m.mu.Unlock()
+		// A late word of an absence that is over would be the last that the client hears.
+		if owed && (reason != gapBackendAbsent || m.bridge.backend.arrival() != nil) {
+			m.gap(reason)
+		}
+	})
+}
+
+// notify fails only for a session that is closing, since identities and names are bounded.
+func (m *member) notify(ev session.Event) { _ = m.session.Notify(ev) }
+
+// refused is told of a member whose own limits would not take a message.
+func refused(s *gateway.Session, _ error) { memberOf(s).gap(gapRefused) }
