@@ -1,9 +1,6 @@
 package interest
 
-import (
-	"iter"
-	"math"
-)
+import "math"
 
 // grid finds entities by place. Cells are hashed into buckets, each a list through
 // the entities themselves, so the map needs no bounds, memory follows the number of
@@ -76,28 +73,35 @@ func (g *grid) unlink(e *Entity) {
 	e.next, e.from = nil, nil
 }
 
-// within yields each entity in r, once. However large r is, it looks at no more
-// cells than there are entities.
-func (g *grid) within(r Rect) iter.Seq[*Entity] {
-	return func(yield func(*Entity) bool) {
-		low, high := g.cellOf(r.Min), g.cellOf(r.Max)
-		if (int64(high.x)-int64(low.x)+1)*(int64(high.y)-int64(low.y)+1) > int64(len(g.all)) {
-			for _, e := range g.all {
-				if r.Contains(e.at) && !yield(e) {
-					return
-				}
+// discover appends the entities in r that do not bear this visit's mark, and marks
+// them. However large r is, it looks at no more cells than there are entities.
+func (g *grid) discover(found []*Entity, r Rect, visit uint64) []*Entity {
+	low, high := g.cellOf(r.Min), g.cellOf(r.Max)
+	if (int64(high.x)-int64(low.x)+1)*(int64(high.y)-int64(low.y)+1) > int64(len(g.all)) {
+		for _, e := range g.all {
+			if e.visit != visit && r.Contains(e.at) {
+				e.visit, found = visit, append(found, e)
 			}
-			return
 		}
-		for y := low.y; y <= high.y; y++ {
-			for x := low.x; x <= high.x; x++ {
-				c := cell{x, y}
-				for e := *g.bucket(c); e != nil; e = e.next {
-					if e.cell == c && r.Contains(e.at) && !yield(e) {
-						return
-					}
+		return found
+	}
+	for y := low.y; y <= high.y; y++ {
+		for x := low.x; x <= high.x; x++ {
+			for e := *g.bucket(cell{x, y}); e != nil; e = e.next {
+				// Each test alone is a coin toss. Together they are one branch, seldom taken.
+				if bit(e.visit != visit)&bit(e.at.X >= r.Min.X)&bit(e.at.X <= r.Max.X)&bit(e.at.Y >= r.Min.Y)&bit(e.at.Y <= r.Max.Y) != 0 {
+					e.visit, found = visit, append(found, e)
 				}
 			}
 		}
 	}
+	return found
+}
+
+// bit compiles to code without a branch.
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

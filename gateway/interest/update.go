@@ -58,11 +58,11 @@ func (v *Viewer) updateHeld() {
 func (v *Viewer) addNew() {
 	w := v.world
 	if w.cfg.Policy == Exact {
-		for e := range w.grid.within(v.inner) {
-			if e.visit != w.visit {
-				v.add(e)
-			}
+		w.found = w.grid.discover(w.found[:0], v.inner, w.visit)
+		for _, e := range w.found {
+			v.add(e)
 		}
+		clear(w.found)
 	} else if len(v.held) < len(w.grid.all) {
 		for _, e := range w.grid.all {
 			if e.visit != w.visit {

@@ -29,6 +29,7 @@ type Viewer struct {
 	// An entity enters at inner, and leaves at outer.
 	view, inner, outer Rect
 	held               []holding
+	cell               cell // where it was when the viewers were last sorted
 	// The flag is set while flagged is, and the buffer has left flaggedAt times.
 	flaggedAt uint64
 	flagged   bool

@@ -6,9 +6,11 @@
 package interest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/piggyback/piggyback/session"
 )
@@ -79,6 +81,8 @@ type World struct {
 	// visit numbers the updates of viewers, so that an entity can be marked as
 	// handled in one without a set.
 	visit   uint64
+	steps   uint64
+	found   []*Entity
 	scratch []byte
 }
 
@@ -132,6 +136,9 @@ func (w *World) Entity(id uint32) *Entity { return w.byID[id] }
 // [session.CodeTooManyKeys] or [session.CodeTooLarge].
 func (w *World) Step() {
 	w.proofs.reclaim()
+	if w.steps++; w.steps%sortInterval == 0 {
+		w.sortViewers()
+	}
 	open := w.viewers[:0]
 	for _, v := range w.viewers {
 		if v.ctx.Err() != nil {
@@ -153,6 +160,20 @@ func (w *World) Step() {
 		}
 	}
 	w.hooks = w.hooks[:0]
+}
+
+// sortInterval is how many steps the viewers' order is left to decay.
+const sortInterval = 32
+
+// sortViewers puts neighbours next to each other, so that the entities they share are
+// still in the processor's cache however large the world is.
+func (w *World) sortViewers() {
+	for _, v := range w.viewers {
+		v.cell = w.grid.cellOf(v.view.Min)
+	}
+	slices.SortFunc(w.viewers, func(a, b *Viewer) int {
+		return cmp.Or(cmp.Compare(a.cell.y>>2, b.cell.y>>2), cmp.Compare(a.cell.x, b.cell.x))
+	})
 }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

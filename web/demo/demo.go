@@ -20,6 +20,8 @@ import (
 	"github.com/piggyback/piggyback/gateway"
 	"github.com/piggyback/piggyback/gateway/client"
 	"github.com/piggyback/piggyback/session"
+	"github.com/piggyback/piggyback/web/dashboard"
+	"github.com/piggyback/piggyback/web/metrics"
 )
 
 const labPath = "/lab/connect"
@@ -67,6 +69,14 @@ func New(cfg Config) (*Demo, error) {
 
 // Serve runs the demo on the sockets of [gateway.Listen] until ctx ends. Call it once.
 func (d *Demo) Serve(ctx context.Context, tcp net.Listener, udp net.PacketConn) error {
+	board := dashboard.New(d.gateway, dashboard.Config{
+		Simulator:   true,
+		ChannelName: func(delivery session.Delivery, n int) string { return channelNames[channel{delivery, n}] },
+	})
+	defer board.Close()
+	d.mux.Handle("/dashboard", board)
+	d.mux.Handle("/dashboard/", board)
+	d.mux.Handle("GET /metrics", metrics.Handler(d.gateway))
 	d.mux.Handle(labPath, d.gateway)
 	addPages(d.mux, udp.LocalAddr())
 
