@@ -115,18 +115,22 @@ func (v *sessionView) bufferVerdict() verdict {
 		}
 	}
 	if q := oldestQueue(&v.stats); q.Oldest >= lateWait && q.Oldest > worst.waited.duration() {
-		detail := fmt.Sprintf("The oldest of %s has been in the buffer for %s. ", count(q.Messages), span(q.Oldest))
+		detail := fmt.Sprintf("The oldest has been in the buffer for %s. ", span(q.Oldest))
 		if q.Priority == session.None {
 			detail += "None never leaves on its own."
 		} else {
-			detail += "The buffer leaves " + leaving(&v.stats) + "."
+			detail += "The buffer " + leaving(&v.stats) + "."
 		}
 		return verdict{toneInfo, waitHeadline(q.Priority), detail, 0}
 	}
 	switch {
 	case worst.waited.duration() >= lateWait:
-		detail := fmt.Sprintf("One on %s waited %s, %s.", v.routeName(worst.route), span(worst.waited.duration()), v.until(worst.flush, worst.priority))
-		return verdict{toneInfo, waitHeadline(worst.priority), detail, worst.flush.number}
+		headline := waitHeadline(worst.priority)
+		if worst.flush.cause == session.CauseResend {
+			headline = "A lost message was sent again"
+		}
+		detail := fmt.Sprintf("One on %s was %s old when it %s.", v.routeName(worst.route), span(worst.waited.duration()), v.departure(worst.flush, worst.priority))
+		return verdict{toneInfo, headline, detail, worst.flush.number}
 	case len(v.flushes) == 0 || v.at.since(v.flushes[len(v.flushes)-1].at) > lately:
 		return verdict{toneGood, "Nothing is late", "No flush has been seen in the last " + age(lately) + ", and the link is not the limit.", 0}
 	}
@@ -141,32 +145,32 @@ func waitHeadline(p session.Priority) string {
 	case session.Medium, session.Low:
 		return title(p) + " messages wait for a ride, or for their hold to end"
 	}
-	return title(p) + " messages left late"
+	return title(p) + " messages are leaving late"
 }
 
-// until says what ended the wait of a message of priority p in f.
-func (s site) until(f *flush, p session.Priority) string {
+// departure says how a message of priority p left in f.
+func (s site) departure(f *flush, p session.Priority) string {
 	switch lead := f.loads[rank(f.priority)]; {
 	case f.cause == session.CauseResend:
-		return "because it was lost and sent again"
+		return "went again after a loss"
 	case f.cause == session.CauseViewerMoved:
-		return "until the viewer moved"
+		return "left because the viewer moved"
 	case f.cause == session.CauseManual:
-		return "until the game called Flush"
+		return "left on the game's Flush"
 	case f.cause == session.CauseFull:
-		return "until the buffer was full"
+		return "left in a full buffer"
 	case f.cause == session.CauseClose:
-		return "until the session closed"
+		return "left as the session closed"
 	case f.rode(p) && lead.messages > 0:
-		return fmt.Sprintf("then rode with %s (%s)", s.routeName(lead.route), title(f.priority))
+		return fmt.Sprintf("rode with %s (%s)", s.routeName(lead.route), title(f.priority))
 	case f.rode(p):
-		return "then rode with an event"
+		return "rode with an event"
 	case f.cause == session.CauseHold:
-		return "until a hold ran out"
+		return "left as a hold ran out"
 	case f.cause == session.CauseImmediate:
-		return "until an Immediate one followed it"
+		return "left as Immediate"
 	}
-	return "until a tick found it High"
+	return "left at a tick"
 }
 
 func explainCause(c session.Cause) string {
@@ -196,17 +200,17 @@ func describeClose(why *session.CloseError) (headline, detail string) {
 	return headline + why.Code.String(), detail
 }
 
-// leaving completes "The buffer leaves".
+// leaving completes "The buffer".
 func leaving(s *session.Stats) string {
 	switch due, _ := dueOf(s); {
 	case s.Leaves && s.LeavesIn > 0:
-		return "in " + span(s.LeavesIn)
+		return "leaves in " + span(s.LeavesIn)
 	case s.Leaves:
-		return "at the next tick"
+		return "leaves at the next tick"
 	case due > 0:
-		return "as the link allows"
+		return "waits for the link"
 	}
-	return "when something more urgent is sent"
+	return "waits for a ride"
 }
 
 func oldestQueue(s *session.Stats) (oldest session.Queue) {

@@ -51,7 +51,7 @@ func (s site) trace(from *snapshot) object {
 			return object{"at": m.at, "fate": m.fate.String(), "count": m.count, "first": s.exportMessage(m.first)}
 		}),
 		"link": each(from.readings, func(r reading) object {
-			return object{"at": r.at, "rttMs": r.rtt, "loss": r.loss, "dueBytes": r.due, "limited": r.limited}
+			return object{"at": r.at, "rttMs": r.rtt, "loss": r.loss, "dueBytes": r.due, "linkLimited": r.limited, "peerLimited": r.peerLimited}
 		}),
 		"events": each(from.events, func(e event) object { return object{"at": e.at, "kind": e.kind, "detail": e.detail} }),
 	}

@@ -138,10 +138,11 @@ type traffic struct {
 // reading is a session's link at one moment.
 type reading struct {
 	sample
-	rtt     wait
-	loss    float32
-	due     uint32 // bytes that waited for the link
-	limited bool
+	rtt  wait
+	loss float32
+	due  uint32 // bytes that waited for the link
+
+	limited, peerLimited bool
 }
 
 // sample is the counters that rates are drawn from.
@@ -157,7 +158,7 @@ func sampleOf(at instant, c *session.Counters) sample {
 
 func readingOf(at instant, s *session.Stats) reading {
 	due, _ := dueOf(s)
-	return reading{sampleOf(at, &s.Counters), waitOf(s.RTT), float32(s.Loss), uint32(due), s.LinkLimited}
+	return reading{sampleOf(at, &s.Counters), waitOf(s.RTT), float32(s.Loss), uint32(due), s.LinkLimited, s.PeerLimited}
 }
 
 // dueOf returns the bytes that have been flushed but not sent, and the longest wait among them.

@@ -182,7 +182,7 @@ func overviewTiles(v *overviewView) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = tiles(v.tiles(), keptTotals).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = tiles(v.tiles()).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

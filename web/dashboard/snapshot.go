@@ -43,6 +43,31 @@ func (d *Dashboard) snapshot(e *entry, withMessages bool) *snapshot {
 	return s
 }
 
+// suspensions yields when the session lost its connection, and when that ended.
+func (s *snapshot) suspensions(yield func(from, to instant) bool) {
+	for i, e := range s.events {
+		if e.kind != eventSuspended {
+			continue
+		}
+		to := s.at
+		if j := slices.IndexFunc(s.events[i:], func(e event) bool { return e.kind == eventResumed }); j >= 0 {
+			to = s.events[i+j].at
+		}
+		if !yield(e.at, to) {
+			return
+		}
+	}
+}
+
+func (s *snapshot) wasSuspended(at instant) bool {
+	for from, to := range s.suspensions {
+		if from <= at && at < to {
+			return true
+		}
+	}
+	return false
+}
+
 // pausedStore keeps the snapshots that paused pages show, so that their flushes stay
 // readable while the session moves on.
 type pausedStore struct {

@@ -89,15 +89,15 @@ func (t *tile) latest() float64 {
 	return t.series[len(t.series)-1]
 }
 
-// chart returns the series as SVG paths, in a box as wide as slots and 100 high.
-func (t *tile) chart(slots int) (line, area string) {
+// chart returns the series as SVG paths, in a box 1000 wide and 100 high.
+func (t *tile) chart() (line, area string) {
 	if len(t.series) < 2 {
 		return "", ""
 	}
-	top, start := max(slices.Max(t.series), 1e-9), slots-len(t.series)+1
+	top := max(slices.Max(t.series), 1e-9)
 	var points strings.Builder
 	for i, v := range t.series {
-		points.WriteString(" " + digits(start+i) + "," + digits(int(96-88*v/top)))
+		points.WriteString(" " + digits(1000*i/(len(t.series)-1)) + "," + digits(int(96-88*v/top)))
 	}
-	return "M" + points.String(), fmt.Sprintf("M%d,100%sV100z", start, points.String())
+	return "M" + points.String(), "M0,100" + points.String() + "V100z"
 }

@@ -114,18 +114,8 @@ func (t *timeline) drawLink(s *snapshot) {
 			t.band(&t.limited, r.at.minus(time.Second), r.at, top, height)
 		}
 	}
-	var lost instant
-	for _, e := range s.events {
-		switch {
-		case e.kind == eventSuspended:
-			lost = e.at
-		case e.kind == eventResumed && lost != 0:
-			t.band(&t.suspended, lost, e.at, top, height)
-			lost = 0
-		}
-	}
-	if lost != 0 {
-		t.band(&t.suspended, lost, s.at, top, height)
+	for from, to := range s.suspensions {
+		t.band(&t.suspended, from, to, top, height)
 	}
 }
 

@@ -118,7 +118,7 @@ func channels(v *sessionView) templ.Component {
 			}
 		} else {
 			sentBytes := v.sentBytes()
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"scroll\" tabindex=\"0\" role=\"group\" aria-label=\"Traffic by channel\"><table class=\"channels\"><thead><tr class=\"over\"><td></td><th colspan=\"8\" scope=\"colgroup\">To the client</th><th colspan=\"2\" scope=\"colgroup\">From the client</th></tr><tr><th>Channel</th><th>Share of bytes</th>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<div class=\"scroll\" tabindex=\"0\" role=\"group\" aria-label=\"Traffic by channel\"><table class=\"channels\"><thead><tr class=\"over\"><td></td><th colspan=\"8\" scope=\"colgroup\">To the client</th><th colspan=\"2\" scope=\"colgroup\">From the client</th></tr><tr><th>Channel</th><th title=\"Of the bytes to the client\">Share</th>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -425,14 +425,14 @@ func mishaps(v *sessionView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "</b> ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "</b> × ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 			var templ_7745c5c3_Var23 string
 			templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(v.routeName(m.route))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `traffic.templ`, Line: 95, Col: 55}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `traffic.templ`, Line: 95, Col: 58}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 			if templ_7745c5c3_Err != nil {

@@ -21,10 +21,15 @@ export async function visit(url: URL): Promise<void> {
   revealPicked();
 }
 
+/** Brings the picked flush into view. If there is none, the list goes back to the newest. */
 export function revealPicked(): void {
-  const row = document.querySelector(".row-link[aria-current=true]")?.closest("tr");
-  const box = row?.closest(".scroll");
-  if (!row || !box) return;
+  document.querySelector("#inspector .story")?.scrollIntoView({ block: "nearest" });
+  const box = document.querySelector("#flushes .scroll");
+  const row = box?.querySelector("[aria-current=true]")?.closest("tr");
+  if (!box || !row) {
+    box?.scrollTo({ top: 0 }); // a list that is scrolled is held
+    return;
+  }
   const top = row.offsetTop - box.scrollTop;
   if (top < row.offsetHeight || top > box.clientHeight - row.offsetHeight) box.scrollTop += top - box.clientHeight / 2;
 }
