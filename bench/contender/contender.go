@@ -1,0 +1,73 @@
+// Package contender puts Piggyback, Centrifuge and the bare transports behind
+// one interface, so that a workload treats them all alike.
+package contender
+
+import (
+	"context"
+	"net"
+)
+
+// Class is how a workload wants a message treated. A contender does what it can.
+type Class uint8
+
+// The classes.
+const (
+	Ordered Class = iota
+	Latest
+	LatestLow
+	Classes
+)
+
+// Server is the publishing end. One goroutine calls Publish and EndStep.
+type Server interface {
+	// Publish sends data to a room, and keeps no reference to it.
+	Publish(room int, class Class, key uint32, data []byte) error
+	EndStep() error
+	Sessions() int
+}
+
+// Client is one session.
+type Client interface {
+	// Bytes counts what the transport has delivered: payloads and their framing.
+	Bytes() uint64
+}
+
+// Setup is what a server knows in advance.
+type Setup struct {
+	TCP   net.Listener
+	UDP   net.PacketConn
+	Rooms int
+	// PerStep is how many messages of each class a room gets in a step.
+	PerStep [Classes]int
+}
+
+// Contender is a server and its client. Both last as long as their process.
+type Contender struct {
+	Serve func(Setup) (Server, error)
+	// Dial joins a room. It lends each message to receive, one at a time.
+	Dial func(ctx context.Context, addr string, room int, receive func([]byte)) (Client, error)
+}
+
+// The contenders' names.
+const (
+	PiggybackWT       = "Piggyback, WebTransport"
+	PiggybackWS       = "Piggyback, WebSocket"
+	BareWT            = "Bare WebTransport"
+	BareWS            = "Bare WebSocket"
+	CentrifugeDefault = "Centrifuge, defaults"
+	CentrifugeDelay   = "Centrifuge, write delay"
+	CentrifugeStep    = "Centrifuge, batch per step"
+	CentrifugeFitted  = "Centrifuge, fitted to the link"
+)
+
+// All holds the contenders by name.
+var All = map[string]Contender{
+	PiggybackWT:       {servePiggyback, dialPiggyback("webtransport")},
+	PiggybackWS:       {servePiggyback, dialPiggyback("websocket")},
+	BareWT:            {serveBareWebTransport, dialBareWebTransport},
+	BareWS:            {serveBareWebSocket, dialBareWebSocket},
+	CentrifugeDefault: {tuning{}.serve, dialCentrifuge},
+	CentrifugeDelay:   {writeDelay.serve, dialCentrifuge},
+	CentrifugeStep:    {batchPerStep.serve, dialCentrifuge},
+	CentrifugeFitted:  {fitted.serve, dialCentrifuge},
+}

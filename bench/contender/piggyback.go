@@ -1,0 +1,81 @@
+package contender
+
+import (
+	"context"
+	"log"
+	"strconv"
+
+	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/client"
+	"github.com/piggyback/piggyback/session"
+)
+
+var classOptions = [Classes]session.Options{
+	Latest:    {Delivery: session.Latest},
+	LatestLow: {Delivery: session.Latest, Priority: session.Low, Channel: 1},
+}
+
+type piggyback struct {
+	gateway *gateway.Gateway
+	rooms   []*gateway.Room
+}
+
+// StartGateway serves cfg with a manual tick, and lets every session come from one address.
+func StartGateway(setup Setup, cfg gateway.Config) (*gateway.Gateway, error) {
+	cfg.ManualTick, cfg.Limits.SessionsPerAddress = true, 20_000
+	cfg.Origins = []string{"http://127.0.0.1:*"}
+	gw, err := gateway.New(cfg)
+	if err == nil {
+		go func() { log.Fatal(gw.Serve(context.Background(), setup.TCP, setup.UDP)) }()
+	}
+	return gw, err
+}
+
+func servePiggyback(setup Setup) (_ Server, err error) {
+	p := new(piggyback)
+	p.gateway, err = StartGateway(setup, gateway.Config{OnConnect: func(s *gateway.Session) {
+		room, _ := strconv.Atoi(s.Param("number"))
+		_ = p.rooms[room].Join(s) // a failure shows as missing messages
+	}})
+	if err != nil {
+		return nil, err
+	}
+	for range setup.Rooms {
+		p.rooms = append(p.rooms, p.gateway.NewRoom(gateway.RoomConfig{}))
+	}
+	return p, nil
+}
+
+func (p *piggyback) Publish(room int, class Class, key uint32, data []byte) error {
+	o := classOptions[class]
+	if class != Ordered {
+		o.Key = key
+	}
+	return p.rooms[room].Send(data, o)
+}
+
+func (p *piggyback) EndStep() error {
+	p.gateway.Tick()
+	return nil
+}
+
+func (p *piggyback) Sessions() int { return len(p.gateway.Sessions()) }
+
+// Connect opens a session that tells the gateway a number: its room's, or its player's.
+func Connect(ctx context.Context, addr string, t session.Transport, number int, receive func(session.Message)) (*client.Session, error) {
+	return client.Connect(ctx, "http://"+addr+"/connect", client.Config{
+		Transport: t, Params: map[string]string{"number": strconv.Itoa(number)},
+		OnMessage: func(_ *client.Session, m session.Message) { receive(m) },
+	})
+}
+
+type piggybackClient struct{ *client.Session }
+
+func (c piggybackClient) Bytes() uint64 { return c.Stats().BytesReceived }
+
+func dialPiggyback(t session.Transport) func(context.Context, string, int, func([]byte)) (Client, error) {
+	return func(ctx context.Context, addr string, room int, receive func([]byte)) (Client, error) {
+		s, err := Connect(ctx, addr, t, room, func(m session.Message) { receive(m.Data) })
+		return piggybackClient{s}, err
+	}
+}

@@ -1,0 +1,99 @@
+package contender
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/quic-go/quic-go"
+	"github.com/quic-go/quic-go/http3"
+	"github.com/quic-go/webtransport-go"
+)
+
+// The long timeout lets idle sessions live without keep-alives.
+func bareQUIC() *quic.Config {
+	return &quic.Config{EnableDatagrams: true, EnableStreamResetPartialDelivery: true, MaxIdleTimeout: 5 * time.Minute}
+}
+
+// serveBareWebTransport writes to a stream if the workload is Ordered, and otherwise datagrams.
+func serveBareWebTransport(setup Setup) (Server, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	b := newBare(setup)
+	server := &webtransport.Server{H3: &http3.Server{QUICConfig: bareQUIC(), TLSConfig: &tls.Config{
+		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}}, NextProtos: []string{http3.NextProtoH3},
+	}}}
+	server.H3.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s, err := server.Upgrade(w, r)
+		if err != nil {
+			return
+		}
+		if setup.PerStep[Ordered] == 0 {
+			b.join(r, s.SendDatagram)
+		} else if stream, err := s.OpenUniStream(); err == nil {
+			b.join(r, func(buffer []byte) error {
+				_, err := stream.Write(buffer)
+				return err
+			})
+		}
+	})
+	go func() { log.Fatal(server.Serve(setup.UDP)) }()
+	return b, nil
+}
+
+func dialBareWebTransport(ctx context.Context, addr string, room int, receive func([]byte)) (Client, error) {
+	dialer := &webtransport.Transport{
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, NextProtos: []string{http3.NextProtoH3}},
+		QUICConfig:      bareQUIC(),
+	}
+	_, s, err := dialer.Dial(ctx, "https://"+addr+"/?"+strconv.Itoa(room), nil) //nolint:bodyclose // the body is the session
+	if err != nil {
+		return nil, err
+	}
+	count := new(byteCount)
+	go func() {
+		for {
+			datagram, err := s.ReceiveDatagram(context.Background())
+			if err != nil {
+				return
+			}
+			count.Add(uint64(len(datagram)))
+			splitBare(datagram, receive)
+		}
+	}()
+	go func() {
+		if stream, err := s.AcceptUniStream(context.Background()); err == nil {
+			readBareStream(stream, count, receive)
+		}
+	}()
+	return count, nil
+}
+
+func readBareStream(stream io.Reader, count *byteCount, receive func([]byte)) {
+	buffer := make([]byte, 0, 4096)
+	for {
+		n, err := stream.Read(buffer[len(buffer):cap(buffer)])
+		if err != nil {
+			return
+		}
+		count.Add(uint64(n))
+		buffer = buffer[:len(buffer)+n]
+		buffer = slices.Delete(buffer, 0, len(buffer)-len(splitBare(buffer, receive)))
+	}
+}

@@ -1,0 +1,38 @@
+package link
+
+import (
+	"encoding/binary"
+	"testing"
+	"time"
+)
+
+func TestRouterQueuesThenDrops(t *testing.T) {
+	r := router{Shape: Shape{Delay: 50 * time.Millisecond, Rate: 1000, Queue: time.Second}}
+	now := time.Unix(100, 0)
+	for i, want := range []time.Duration{550, 1050, 1550} {
+		if at, ok := r.admit(now, 500); !ok || at.Sub(now) != want*time.Millisecond {
+			t.Errorf("packet %d: %v, %v", i, at.Sub(now), ok)
+		}
+	}
+	if _, ok := r.admit(now, 500); ok {
+		t.Error("a full queue took a packet")
+	}
+	later := now.Add(time.Minute)
+	if at, _ := r.admit(later, 100); at.Sub(later) != 150*time.Millisecond {
+		t.Errorf("an empty queue took %v", at.Sub(later))
+	}
+}
+
+func TestRetransmittedBytesAreRepeats(t *testing.T) {
+	segment := func(sequence uint32, size int) []byte {
+		p := make([]byte, 40+size)
+		p[0], p[9], p[32] = 0x45, 6, 5<<4
+		binary.BigEndian.PutUint32(p[24:], sequence)
+		return p
+	}
+	h := tcpHistory{}
+	got := [...]int{h.add(segment(0, 100)), h.add(segment(200, 100)), h.add(segment(100, 130))}
+	if got != [...]int{0, 0, 30} {
+		t.Errorf("repeats: %v", got)
+	}
+}

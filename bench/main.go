@@ -1,0 +1,131 @@
+// Bench measures Piggyback beside Centrifuge and the bare transports, and exits 1
+// if a figure misses its target. It runs on Linux. docs/benchmarks.md has the method.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/piggyback/piggyback/bench/browser"
+	"github.com/piggyback/piggyback/bench/feed"
+	"github.com/piggyback/piggyback/bench/link"
+	"github.com/piggyback/piggyback/bench/report"
+	"github.com/piggyback/piggyback/bench/town"
+	"github.com/piggyback/piggyback/bench/trial"
+)
+
+type workload struct {
+	name       string
+	run        func(*runner, *report.Result) error
+	namespaces bool
+}
+
+var workloads = []workload{
+	{"rooms", runRooms, false},
+	{"lossy", runLossy, true},
+	{"narrow", runNarrow, true},
+	{"crowd", runCrowd, false},
+	{"town", runTown, true},
+	{"quiet", runQuiet, true},
+	{"interest", runInterest, false},
+	{"capacity", runCapacity, false},
+	{"browser", runBrowser, false},
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("bench: ")
+	trial.RunIfChild(new(feed.Work), new(town.Work), new(browser.Work))
+
+	var r runner
+	flag.IntVar(&r.runs, "runs", 3, "how often each trial runs")
+	flag.Func("only", "run only the trials whose names match this `regexp`", func(s string) (err error) {
+		r.only, err = regexp.Compile(s)
+		return err
+	})
+	flag.StringVar(&r.profiles, "profiles", "", "write the servers' CPU and heap profiles to this `folder`")
+	save := flag.Bool("save", false, "put the figures in "+resultsFile+", the plots and the page")
+	redraw := flag.Bool("redraw", false, "only draw the plots and the page again, from "+resultsFile)
+	flag.Usage = func() {
+		fmt.Fprintf(os.Stderr, "usage: make bench W='[flags] [workload ...]'\nworkloads: %v (default: all)\n", names())
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+
+	chosen, err := choose(flag.Args())
+	switch {
+	case err != nil:
+	case r.runs < 1 || *save && (r.runs < 3 || r.only != nil || r.profiles != ""):
+		err = errors.New("-runs must be at least 1, and -save takes at least 3 runs of every trial, without profiles")
+	case *redraw:
+		err = publish()
+	case os.Geteuid() != 0 && slices.ContainsFunc(chosen, func(w workload) bool { return w.namespaces }):
+		err = rerunAsRoot()
+	default:
+		err = r.runAll(chosen, *save)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func names() (all []string) {
+	for _, w := range workloads {
+		all = append(all, w.name)
+	}
+	return all
+}
+
+func choose(args []string) ([]workload, error) {
+	for _, name := range args {
+		if !slices.Contains(names(), name) {
+			return nil, fmt.Errorf("there is no workload %q; choose from %v", name, names())
+		}
+	}
+	if slices.Contains(args, "town") {
+		args = append(args, "quiet")
+	}
+	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return len(args) > 0 && !slices.Contains(args, w.name) }), nil
+}
+
+func rerunAsRoot() error {
+	cmd, err := link.StartAsRoot()
+	if err == nil && cmd.Wait() != nil {
+		os.Exit(1) // it has said why
+	}
+	return err
+}
+
+// runAll goes on after a workload that fails, so that one fault does not waste a long run.
+func (r *runner) runAll(chosen []workload, save bool) error {
+	var failures error
+	fmt.Println(machine())
+	for _, w := range chosen {
+		fmt.Printf("\n== %s: median (range) of %d runs\n\n", w.name, r.runs)
+		result, began := &report.Result{Workload: w.name, Machine: machine()}, time.Now()
+		err := w.run(r, result)
+		if err == nil {
+			result.Print(os.Stdout)
+			fmt.Printf("%s took %v\n", w.name, time.Since(began).Round(time.Second))
+		}
+		if err == nil && save {
+			err = store(result)
+		}
+		if n := result.Misses(); err == nil && n > 0 {
+			err = fmt.Errorf("%d of %d targets missed", n, len(result.Targets))
+		}
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("%s: %w", w.name, err))
+		}
+	}
+	if save {
+		return errors.Join(failures, publish())
+	}
+	return failures
+}

@@ -1,0 +1,39 @@
+package report
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestTargetsFailOnMissesAndOnWhatWasNotMeasured(t *testing.T) {
+	var r Result
+	table := r.Table("cpu", "Contender")
+	for _, v := range []float64{9, 1, 2} {
+		table.Add("a", "ns", v)
+	}
+	r.AtMost("met", table.Median("a", "ns"), 2)
+	r.AtLeast("met", table.Least("ns", "absent", "a"), 2)
+	if r.Misses() != 0 {
+		t.Fatalf("%+v", r.Targets)
+	}
+	r.AtMost("over", 2.01, 2)
+	r.AtLeast("under", 1.99, 2)
+	r.AtMost("absent", table.Median("b", "ns"), 2)
+	if r.Misses() != 3 {
+		t.Errorf("%d misses in %+v", r.Misses(), r.Targets)
+	}
+}
+
+func TestFillReplacesOnlyTheSlots(t *testing.T) {
+	r := new(Result)
+	r.Table("cpu", "Contender").Add("a", "ns", 120)
+	r.Table("cpu", "Contender").Add("a", "ns", 140)
+	got, err := Fill("before\n<!-- results: cpu -->\nold\n<!-- end -->\nafter", []*Result{r})
+	if err != nil || strings.Contains(got, "old") || !strings.Contains(got, "| a | 130 (120–140) |") ||
+		!strings.HasPrefix(got, "before\n") || !strings.HasSuffix(got, "\nafter") {
+		t.Errorf("%v:\n%s", err, got)
+	}
+	if _, err := Fill("<!-- results: rss -->\n<!-- end -->", []*Result{r}); err == nil {
+		t.Error("a slot without a table passed")
+	}
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// Result is what one workload found.
+type Result struct {
+	Workload string
+	Machine  string
+	Tables   []*Table
+	Targets  []Target
+}
+
+// Target is a figure and its bound.
+type Target struct {
+	Name         string
+	Value, Limit float64
+	// Floor is true if Limit is the least that will do.
+	Floor bool `json:",omitempty"`
+}
+
+// Met is false for a figure that was not measured.
+func (t Target) Met() bool { return t.Floor && t.Value >= t.Limit || !t.Floor && t.Value <= t.Limit }
+
+// Table returns the table with this ID, which it adds if there is none.
+func (r *Result) Table(id, corner string) *Table {
+	if i := slices.IndexFunc(r.Tables, func(t *Table) bool { return t.ID == id }); i >= 0 {
+		return r.Tables[i]
+	}
+	r.Tables = append(r.Tables, &Table{ID: id, Corner: corner})
+	return r.Tables[len(r.Tables)-1]
+}
+
+// AtMost adds a target.
+func (r *Result) AtMost(name string, value, limit float64) {
+	r.Targets = append(r.Targets, Target{name, value, limit, false})
+}
+
+// AtLeast adds a target.
+func (r *Result) AtLeast(name string, value, limit float64) {
+	r.Targets = append(r.Targets, Target{name, value, limit, true})
+}
+
+// Misses counts the targets that are not met.
+func (r *Result) Misses() (n int) {
+	for _, t := range r.Targets {
+		if !t.Met() {
+			n++
+		}
+	}
+	return n
+}
+
+// Print writes the tables and the targets for a terminal.
+func (r *Result) Print(w io.Writer) {
+	var grids [][][]string
+	for _, t := range r.Tables {
+		grids = append(grids, t.grid())
+	}
+	if len(r.Targets) > 0 {
+		grids = append(grids, targetGrid(r))
+	}
+	for _, grid := range grids {
+		aligned := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+		for _, line := range grid {
+			fmt.Fprintln(aligned, strings.Join(line, "\t"))
+		}
+		fmt.Fprintln(aligned)
+		_ = aligned.Flush() // a terminal that has gone cannot be told
+	}
+}
+
+func targetGrid(results ...*Result) [][]string {
+	grid := [][]string{{"Workload", "Figure", "Measured", "Target", "Result"}}
+	for _, r := range results {
+		for _, t := range r.Targets {
+			bound, verdict := "≤", "met"
+			if t.Floor {
+				bound = "≥"
+			}
+			if !t.Met() {
+				verdict = "MISSED"
+			}
+			grid = append(grid, []string{r.Workload, t.Name, Number(t.Value), fmt.Sprint(bound, " ", t.Limit), verdict})
+		}
+	}
+	return grid
+}

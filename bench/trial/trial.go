@@ -1,0 +1,129 @@
+// Package trial runs a server and its clients once, each in a process of its own.
+// The processes are this program again, and speak JSON on their standard streams.
+package trial
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os/exec"
+	"time"
+
+	"github.com/piggyback/piggyback/bench/contender"
+	"github.com/piggyback/piggyback/bench/link"
+)
+
+// Step is the game's.
+const Step = 50 * time.Millisecond
+
+// Work is a workload's two ends. It reaches their processes as JSON.
+type Work interface {
+	Serve(contender.Setup) (Server, error)
+	// Connect returns once every session is open.
+	Connect(ctx context.Context, addr string) (Clients, error)
+}
+
+// Server is a Work's game loop.
+type Server interface {
+	// Ready reports whether every session is there.
+	Ready() bool
+	Step(n int, at time.Time) error
+}
+
+// Clients are a Work's sessions.
+type Clients interface {
+	Begin(Window)
+	// Finish is called after the last step, and fails if the wrong things came.
+	Finish() (Figures, error)
+}
+
+// Window times a trial: steps run from Start until To, and count from From on.
+type Window struct{ Start, From, To time.Time }
+
+// At returns when step n, counted from 0, is due.
+func (w Window) At(n int) time.Time { return w.Start.Add(time.Duration(n) * Step) }
+
+// Steps includes those before From.
+func (w Window) Steps() int { return int(w.To.Sub(w.Start) / Step) }
+
+// Figures are what a trial measured.
+type Figures map[string]float64
+
+// The figures of every trial. Rates are by the second, between From and To.
+const (
+	CPU         = "cores"       // the server's user and system time
+	Allocations = "allocations" // the server's
+	Growth      = "growth"      // of the server's resident bytes, since it had no session
+	Packets     = "packets"     // to the clients, if there is a Link
+	IPBytes     = "IP bytes"
+	Repeated    = "repeated" // see link.Traffic
+)
+
+// Trial describes one run.
+type Trial struct {
+	Work         Work
+	WarmUp, Time time.Duration
+	// Link, if set, takes the place of loopback. Seed decides what it loses.
+	Link *link.Shape
+	Seed uint64
+	// Congestion names the server's TCP congestion control. Default: the system's.
+	Congestion string
+	// OneCore gives the server a single core, and the clients the others.
+	OneCore bool
+	// Profile, if set, starts the names of the server's CPU and heap profiles.
+	Profile string
+}
+
+// Run takes at most two minutes more than the trial's own time.
+func (t Trial) Run() (Figures, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), t.WarmUp+t.Time+2*time.Minute)
+	defer cancel()
+	host, startServer, startClients := "127.0.0.1", (*exec.Cmd).Start, (*exec.Cmd).Start
+	var path *link.Link
+	switch {
+	case t.Link != nil:
+		var err error
+		if path, err = link.New(*t.Link, t.Seed); err != nil {
+			return nil, err
+		}
+		defer path.Close()
+		host, startServer, startClients = path.Server.Addr.String(), path.Server.Start, path.Client.Start
+	case t.OneCore:
+		startServer, startClients = startPinned(true), startPinned(false)
+	}
+
+	var addr string
+	server, err := start(ctx, startServer, order{Role: roleServer, Addr: host + ":0", Congestion: t.Congestion, Profile: t.Profile}, t.Work, &addr)
+	if err != nil {
+		return nil, err
+	}
+	defer server.stop()
+	clients, err := start(ctx, startClients, order{Role: roleClients, Addr: addr}, t.Work, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer clients.stop()
+	if err := server.receive(nil); err != nil {
+		return nil, err
+	}
+
+	w := Window{Start: time.Now().Add(100 * time.Millisecond)}
+	w.From, w.To = w.Start.Add(t.WarmUp), w.Start.Add(t.WarmUp+t.Time)
+	if path != nil {
+		path.Measure(w.From, w.To)
+	}
+	var figures, received Figures
+	if err := cmp.Or(clients.send(w), clients.receive(nil), server.send(w), server.receive(&figures)); err != nil {
+		return nil, err
+	}
+	if err := clients.receive(&received); err != nil {
+		return nil, err
+	}
+	maps.Copy(figures, received)
+	if path != nil {
+		traffic, seconds := path.Traffic(), t.Time.Seconds()
+		figures[Packets], figures[IPBytes] = float64(traffic.Packets)/seconds, float64(traffic.Bytes)/seconds
+		figures[Repeated] = float64(traffic.Repeated) / seconds
+	}
+	return figures, nil
+}
