@@ -45,16 +45,17 @@ func (g *game) join(s *gateway.Session) error {
 	if s.Param("bot") != "" {
 		d.Kind = "bot"
 	}
+	viewer, err := g.world.Watch(s, interest.Rect{}) // each step centres it on the player
+	if err != nil {
+		return err
+	}
 	a, err := g.spawn(d)
 	if err != nil {
 		return err
 	}
-	p := &player{actor: a, width: maxView, height: 720, ammo: fullAmmo, allowance: rate.NewLimiter(2, 10)}
-	g.players[s] = p // from here on, leave cleans up
+	p := &player{actor: a, viewer: viewer, width: maxView, height: 720, ammo: fullAmmo, allowance: rate.NewLimiter(2, 10)}
 	p.monitor(s, g.everyone)
-	if p.viewer, err = g.world.Watch(s, p.view()); err != nil {
-		return err
-	}
+	g.players[s] = p
 	_ = s.Send(toJSON(notice{Type: "welcome", ID: a.entity.ID(), Text: a.Name}), controlRoute)
 	return g.everyone.Join(s)
 }
@@ -118,10 +119,8 @@ func (p *player) step(now time.Time) error {
 	_ = p.deathMonitor.Poll(now, p.health)
 	_ = p.ammoMonitor.Poll(now, p.ammo)
 	_ = p.scoreMonitor.Poll(now, p.points)
-	return p.viewer.SetView(p.view())
+	return p.viewer.SetView(interest.Around(p.at, p.width, p.height))
 }
-
-func (p *player) view() interest.Rect { return interest.Around(p.at, p.width, p.height) }
 
 func (p *player) pullTrigger(direction interest.Point, now time.Time) (fired bool) {
 	if p.health == 0 || p.ammo == 0 || now.Sub(p.firedAt) < fireTime {

@@ -53,9 +53,10 @@ export function listen(stage: HTMLElement, actions: Actions): void {
   };
 
   addEventListener("keydown", (event) => {
-    // Other controls keep their keys.
-    if (event.target !== stage && event.target !== document.body) return;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    // A control with the focus keeps the keys that it uses, and only the chat box uses letters.
+    const typing = event.target instanceof HTMLInputElement && event.target.type === "text";
+    const free = event.target === stage || event.target === document.body || (event.code.startsWith("Key") && !typing);
+    if (!free || event.ctrlKey || event.metaKey || event.altKey) return;
     if (directions[event.code]) held.add(event.code);
     else if (event.code === "Space") fire(facing);
     else if (event.key === "Enter") actions.chat();

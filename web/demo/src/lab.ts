@@ -68,7 +68,7 @@ function route({ delivery, channel, key }: Journey): string {
 
 function story(j: Journey): string {
   if (j.leftAt === undefined) return j.priority === "none" ? "Waiting for a ride" : "Waiting";
-  if (j.outcome === "replaced") return "Replaced by a newer value, never sent";
+  if (j.outcome === "replaced") return "Replaced, never sent";
   if (j.outcome === "expired") return "Expired, never sent";
   if (j.outcome === "unconfirmed" && j.backAt === undefined) return "Lost, perhaps";
   if (j.rodeWith) return `Rode out with #${j.rodeWith.number} (${title(j.rodeWith.priority)})`;
@@ -84,9 +84,9 @@ function story(j: Journey): string {
 
 function hint(): string {
   const rider = tracker.journeys.findLast((j) => j.priority === "none" && !j.ttl);
-  if (!rider) return "Press 1. Its message will go into the buffer, and stay there.";
-  if (rider.leftAt === undefined) return `#${rider.number} is waiting, and would wait for ever. Now press 2.`;
-  if (!rider.rodeWith) return "Press 1, then 2, to see a message ride.";
+  if (!rider) return "Send a None message. It will go into the buffer, and stay there.";
+  if (rider.leftAt === undefined) return `#${rider.number} is waiting, and would wait for ever. Now send a High one.`;
+  if (!rider.rodeWith) return "Send a None message, then a High one, to see it ride.";
   return `That is piggybacking: #${rider.number} waited ${waited(rider)}, then left together with #${rider.rodeWith.number}.`;
 }
 

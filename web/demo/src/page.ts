@@ -42,7 +42,7 @@ export async function join(path: string): Promise<Session> {
     transport: (query.get("transport") ?? "auto") as ConnectOptions["transport"],
   }).catch((why) => {
     ended("Could not connect", why);
-    throw why;
+    return new Promise<never>(() => {}); // the page has nothing more to do
   });
 
   const showStatus = () => {
