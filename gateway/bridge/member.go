@@ -147,11 +147,18 @@ func (m *member) gap(reason gapReason) {
 		owed := m.gaps[reason]
 		delete(m.gaps, reason)
 		m.mu.Unlock()
-		// A late word of an absence that is over would be the last that the client hears.
-		if owed && (reason != gapBackendAbsent || m.bridge.backend.arrival() != nil) {
+		if owed && m.bridge.stillTrue(reason) {
 			m.gap(reason)
 		}
 	})
+}
+
+// stillTrue keeps stale news of the backend from being the last that a client hears.
+func (b *Bridge) stillTrue(reason gapReason) bool {
+	if reason != gapBackendAbsent && reason != gapBackendRestored {
+		return true
+	}
+	return (b.backend.arrival() != nil) == (reason == gapBackendAbsent)
 }
 
 // notify fails only for a session that is closing, since identities and names are bounded.

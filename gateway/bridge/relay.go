@@ -1,11 +1,11 @@
 package bridge
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/piggyback/piggyback/gateway"
 	"github.com/piggyback/piggyback/gateway/bridge/internal/wire"
@@ -22,49 +22,15 @@ type relay struct {
 	mu     sync.Mutex
 	peers  map[uint32]*peer // by the number that clients here know
 	locals []*peer
-	// sequenced is how the last message on each sequenced channel travelled.
-	sequenced [session.Channels]route
+	// leaving holds the leave events that wait out their lag.
+	leaving   []session.Event
+	sequenced [session.Channels]convoy
 	sharing
 }
 
-type route struct {
-	used     bool
-	priority session.Priority
-	delivery session.Delivery
-}
-
-// peer is a session's stay in a relay room, here or on another gateway.
-type peer struct {
-	relay    *relay
-	member   *member // nil if it is on another gateway
-	number   uint32
-	identity string
-	values   map[valueKey]wire.Value
-	bytes    int
-	spoken   bool
-}
-
-type valueKey struct {
-	channel int
-	key     uint32
-}
-
-func keyOf(v wire.Value) valueKey { return valueKey{v.Options.Channel, v.Options.Key} }
-
-// countedPeers numbers the peers of a lone gateway: small numbers are short on the wire.
-func countedPeers() func() uint32 {
-	var mu sync.Mutex
-	var last uint32
-	return func() uint32 {
-		mu.Lock()
-		defer mu.Unlock()
-		last = last%session.MaxPeer + 1
-		return last
-	}
-}
-
-// randomPeer lets gateways number their peers without asking each other.
-func randomPeer() uint32 { return 1 + rand.Uint32N(session.MaxPeer) }
+// leaveLag is the head start that a peer's last messages get on its leave event.
+// Events have a stream of their own, so only time can put them behind.
+const leaveLag = 20 * time.Millisecond
 
 func (b *Bridge) newRelay(name string) *relay {
 	r := &relay{
@@ -112,12 +78,17 @@ func (r *relay) exit(p *peer, reason string) (empty bool) {
 	defer r.mu.Unlock()
 	r.locals = slices.DeleteFunc(r.locals, func(o *peer) bool { return o == p })
 	r.room.Leave(p.member.session)
-	r.remove(p, reason)
 	if p.member.session.Context().Err() == nil { // it lives on, in another room or in none
+		for _, ev := range r.leaving {
+			p.member.notify(ev)
+		}
 		for _, other := range r.peers {
-			p.member.notify(other.event(session.EventLeave, reason))
+			if other != p {
+				p.member.notify(other.event(session.EventLeave, reason))
+			}
 		}
 	}
+	r.remove(p, reason)
 	r.publish(wire.Frame{Kind: wire.KindLeave, Peer: p.number, Text: reason})
 	if len(r.locals) == 0 && r.unsubscribe != nil {
 		r.unsubscribe()
@@ -132,7 +103,9 @@ func (r *relay) add(number uint32, identity string) *peer {
 	}
 	p := &peer{relay: r, number: number, identity: identity}
 	r.peers[number] = p
+	r.tellLeaves()
 	r.tell(p.event(session.EventJoin, ""))
+	r.flush() // ahead of its first message
 	return p
 }
 
@@ -141,19 +114,26 @@ func (r *relay) remove(p *peer, reason string) {
 		r.removeValue(p, v)
 	}
 	delete(r.peers, p.number)
-	if p.spoken {
-		r.flush()
+	r.flush()
+	if r.leaving = append(r.leaving, p.event(session.EventLeave, reason)); len(r.leaving) == 1 {
+		time.AfterFunc(leaveLag, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.tellLeaves()
+		})
 	}
-	r.tell(p.event(session.EventLeave, reason))
+}
+
+func (r *relay) tellLeaves() {
+	for _, ev := range r.leaving {
+		r.tell(ev)
+	}
+	r.leaving = nil
 }
 
 func (r *relay) removeValue(p *peer, v wire.Value) {
 	v.Data, v.Options.Remove, v.Options.Priority = nil, true, session.High
 	_ = r.deliver(p, v) // a removal is within every share
-}
-
-func (p *peer) event(kind session.EventType, reason string) session.Event {
-	return session.Event{Type: kind, Peer: p.number, Identity: p.identity, Room: p.relay.name, Reason: reason}
 }
 
 func (r *relay) tell(ev session.Event) {
@@ -168,7 +148,6 @@ func (r *relay) gap(reason gapReason) {
 	}
 }
 
-// flush puts what waits on the wire, where what comes next cannot outrank it.
 func (r *relay) flush() {
 	for _, p := range r.locals {
 		p.member.session.Flush()
@@ -204,20 +183,13 @@ func (r *relay) dropped() {
 func (r *relay) deliver(p *peer, v wire.Value) *session.CloseError {
 	o := v.Options
 	o.From = p.number
-	// The first message must not overtake the join event.
-	overtakes := !p.spoken
 	switch o.Delivery {
 	case session.Latest:
 		if changed, why := p.keep(v); !changed {
 			return why
 		}
 	case session.Sequenced, session.ReliableSequenced:
-		// All senders share a client's counter, so overtaking would drop another's message.
-		last, this := &r.sequenced[o.Channel], route{true, o.Priority, o.Delivery}
-		overtakes, *last = overtakes || last.used && *last != this, this
-	}
-	if p.spoken = true; overtakes {
-		r.flush()
+		o.Priority = r.sequenced[o.Channel].admit(p.number, o.Priority, time.Now())
 	}
 	var sender *gateway.Session
 	if p.member != nil {
@@ -226,34 +198,8 @@ func (r *relay) deliver(p *peer, v wire.Value) *session.CloseError {
 	if err := r.room.SendExcept(sender, v.Data, o); err != nil && len(r.peers) > r.bridge.cfg.RoomSize {
 		r.gap(gapFromPeers) // the shares no longer add up, so the room itself may have refused it
 	}
+	if wanted := v.Options.Priority; wanted < o.Priority {
+		r.hurry(wanted)
+	}
 	return nil
-}
-
-// keep records a Latest value or its removal, and reports whether to pass it on.
-func (p *peer) keep(v wire.Value) (bool, *session.CloseError) {
-	key, share, others := keyOf(v), p.relay.bridge.share, p.bytes
-	old, known := p.values[key]
-	if known {
-		others -= len(old.Data) + messageCost
-	}
-	switch {
-	case v.Options.Remove:
-		delete(p.values, key)
-		p.bytes = others
-		return known, nil
-	case !known && len(p.values) >= share.keys:
-		return false, &session.CloseError{
-			Code: session.CodeTooManyKeys, Reason: fmt.Sprintf("a peer may keep %d Latest keys in its room", share.keys),
-		}
-	case others+len(v.Data)+messageCost > share.bytes:
-		return false, &session.CloseError{
-			Code: session.CodeTooLarge, Reason: fmt.Sprintf("a peer may keep %d bytes of Latest values in its room", share.bytes),
-		}
-	case p.values == nil:
-		p.values = make(map[valueKey]wire.Value)
-	}
-	// A copy, since the data may be a small part of what it keeps alive.
-	v.Data = slices.Clone(v.Data)
-	p.values[key], p.bytes = v, others+len(v.Data)+messageCost
-	return true, nil
 }

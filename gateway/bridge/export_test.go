@@ -1,0 +1,21 @@
+package bridge
+
+// NumberPeers replaces the source of peer numbers. Call it before any client connects.
+func (b *Bridge) NumberPeers(next func() uint32) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.nextPeer = next
+}
+
+// Tables returns how many sessions and rooms the bridge remembers.
+func (b *Bridge) Tables() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	n := len(b.members) + len(b.audiences) + len(b.relays)
+	if k := b.backend; k != nil {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		n += len(k.unconfirmed)
+	}
+	return n
+}
