@@ -58,9 +58,8 @@ func (k *keptValues) sendTo(s *Session, remove bool) (first error) {
 	if k == nil {
 		return nil
 	}
-	now := s.gateway.group.Now()
 	for key, value := range k.values {
-		err := s.driver.SendShared(now, value.data, &session.Options{
+		err := s.driver.SendKept(value.data, &session.Options{
 			Priority: value.priority, Delivery: session.Latest,
 			Channel: key.channel, Key: key.key, From: key.from, Remove: remove,
 		})

@@ -1,12 +1,12 @@
 package gateway
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/piggyback/piggyback/internal/protocol"
 	"github.com/piggyback/piggyback/session"
 )
 
@@ -105,19 +105,18 @@ func (r *Room) SendExcept(except *Session, data []byte, o session.Options) error
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	data = bytes.Clone(data)
+	m := protocol.Share(r.gateway.group.Now(), data, &o)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.kept.set(data, &o); err != nil {
+	if err := r.kept.set(m.Data(), &o); err != nil {
 		return err
 	}
 	var first error
-	now := r.gateway.group.Now()
 	for _, s := range r.members {
 		if s == except {
 			continue
 		}
-		err := s.driver.SendShared(now, data, &o)
+		err := s.driver.SendShared(m)
 		if err == nil || errors.Is(err, session.ErrClosed) {
 			continue
 		}

@@ -57,69 +57,6 @@ func (b *batch) carry(key *item, receipt func(session.Outcome)) {
 	}
 }
 
-// encoder appends messages to a batch. Like neighbours share a run.
-type encoder struct {
-	*batch
-	limit  int   // of the body
-	offset int64 // from the caller's clock to the session's
-
-	// The open run.
-	countAt   int
-	count     int
-	tag, rank uint8
-	from      uint32
-	time      int64
-	sequence  int64
-}
-
-// add appends it, and returns the part of its data that did not fit. Unless cut
-// is set it adds all or nothing. version goes with a Latest value on a stream.
-func (c *encoder) add(it *item, cut bool, version []byte) (rest []byte, ok bool) {
-	b := c.body
-	tag, time := uint8(it.delivery)<<5|it.channel, max(it.at+c.offset, 0)
-	joins := c.count > 0 && c.count < maxRun && tag == c.tag && it.rank == c.rank && it.from == c.from &&
-		time >= c.time && time < c.time+runSpan && (!sequenced(it.delivery) || it.number == c.sequence)
-	if !joins {
-		b = append(b, tag, it.rank<<5)
-		if it.from == 0 {
-			b = appendVarint(b, zigzag(time-c.time)<<1)
-		} else {
-			b = appendVarint(appendVarint(b, zigzag(time-c.time)<<1|1), int64(it.from))
-		}
-		if sequenced(it.delivery) {
-			b = appendVarint(b, it.number)
-		}
-	}
-	size := int64(len(it.data))
-	if it.delivery == session.Latest {
-		b = append(appendVarint(b, int64(it.key)), version...)
-		if !it.removed {
-			size++
-		}
-	}
-	b = appendVarint(b, size)
-	room := c.limit - len(b)
-	if room < len(it.data) && (!cut || room < 1) {
-		return nil, false
-	}
-
-	if joins {
-		b[c.countAt]++
-		c.count++
-	} else {
-		c.countAt, c.count = len(c.body)+1, 1
-		c.tag, c.rank, c.from, c.time = tag, it.rank, it.from, time
-	}
-	c.sequence = it.number + 1
-	c.messages++
-	c.body = b
-	if room < len(it.data) {
-		rest = it.data[room:]
-	}
-	c.body = append(c.body, it.data[:len(it.data)-len(rest)]...)
-	return rest, true
-}
-
 // sendLane is the sending side of a lane.
 type sendLane struct {
 	head, tail *batch // unacknowledged, oldest first

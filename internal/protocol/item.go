@@ -35,12 +35,10 @@ const (
 
 // item is an unsent message. A Latest key keeps one item for as long as it lives.
 type item struct {
-	prev, next *item
-	data       []byte
-	receipt    func(session.Outcome)
-	order      int64 // its place among all that was ever queued
-	at         int64 // when Send was called
-	queuedAt   int64 // like at, but a replacement keeps it
+	// These are all that Express touches, and fill one cache line.
+	data  []byte
+	order int64 // its place among all that was ever queued
+	at    int64 // when Send was called
 	// number is a sequenced message's number on its channel. For a key it is the
 	// datagram batch that holds its present value unacknowledged, or -1.
 	number    int64
@@ -53,8 +51,12 @@ type item struct {
 	removed   bool
 	again     bool // a key's present value has been sent before
 	onStream  bool // a value of this key is in flight on a stream
-	expires   int64
-	storage   []byte
+
+	prev, next *item
+	receipt    func(session.Outcome)
+	queuedAt   int64 // like at, but a replacement keeps it
+	expires    int64
+	storage    []byte
 }
 
 var itemPool = sync.Pool{New: func() any { return new(item) }}

@@ -96,6 +96,7 @@ func (e *Endpoint) keyArrived(it *item) {
 		// The peer may forget the key once it hears that older batches are void.
 		e.prober.floorWanted = it.number + 1
 		delete(e.keys, keyOf(it.from, it.channel, it.key))
+		e.stepKeys = e.stepKeys[:0]
 		it.free()
 		return
 	}
@@ -104,7 +105,7 @@ func (e *Endpoint) keyArrived(it *item) {
 
 // keyLost queues a key's present value again, due and in its old place.
 func (e *Endpoint) keyLost(now int64, it *item, receipt func(session.Outcome)) {
-	it.number, it.again, it.receipt = -1, true, receipt
+	it.number, it.again, it.receipt, it.queuedAt = -1, true, receipt, it.at
 	e.buf.restore(it)
 	e.counters.Resent++
 	if e.Tracer != nil {

@@ -61,6 +61,10 @@ func (o *Output) mark(lane int) {
 // that the connection is dead, and the caller should Detach.
 func (e *Endpoint) Poll(now int64, out *Output) error {
 	out.Reset()
+	return e.poll(now, out)
+}
+
+func (e *Endpoint) poll(now int64, out *Output) error {
 	if now >= e.sweepAt {
 		e.sweep(now)
 	}

@@ -61,9 +61,7 @@ func (e *Endpoint) enqueue(now int64, data []byte, o *session.Options, shared bo
 	it.setData(data, shared)
 	it.at, it.queuedAt, it.expires = now, now, Never
 	it.delivery, it.rank, it.from, it.receipt = o.Delivery, rankOf(o.Priority), o.From, o.Receipt
-	if o.Delivery != session.Reliable && o.Delivery != session.Unreliable {
-		it.channel = uint8(o.Channel)
-	}
+	it.channel = channelOf(o)
 	if sequenced(o.Delivery) {
 		it.number = e.nextSequence[it.channel]
 		e.nextSequence[it.channel]++
@@ -87,6 +85,13 @@ func (e *Endpoint) enqueue(now int64, data []byte, o *session.Options, shared bo
 	e.backlog += it.cost()
 	e.schedule(now, it, it.rank)
 	return nil
+}
+
+func channelOf(o *session.Options) uint8 {
+	if o.Delivery == session.Reliable || o.Delivery == session.Unreliable {
+		return 0
+	}
+	return uint8(o.Channel)
 }
 
 func (e *Endpoint) flowOf(it *item) uint8 {

@@ -71,7 +71,7 @@ func (s *Session) dispatch() {
 
 // advance replaces c with the next call, if there is one.
 func (s *Session) advance(c *call) bool {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	q, now := &s.calls, s.group.Now()
 	for q.head != nil {
@@ -120,7 +120,7 @@ func (s *Session) invoke(c *call) {
 }
 
 func (s *Session) closedFor() (why *session.CloseError, heard bool) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.endpoint.Closing(), s.heard
 }

@@ -29,7 +29,8 @@ type Settings struct {
 // runs no goroutine or timer while their buffers are empty.
 type Group struct {
 	Settings
-	start time.Time
+	start   time.Time
+	writers writers
 
 	backlog  atomic.Int64
 	shedding atomic.Bool

@@ -2,7 +2,6 @@ package transport
 
 import (
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/piggyback/piggyback/internal/protocol"
@@ -14,14 +13,12 @@ var (
 	errCut      = errors.New("the link simulator cut the connection")
 )
 
-var outputs = sync.Pool{New: func() any { return new(protocol.Output) }}
-
 // link is a session's use of one connection. The session's lock guards it. One
 // that is no longer the session's own has no effect on it.
 type link struct {
 	session *Session
 	conn    Conn
-	run     func() // write, bound once so that starting it allocates nothing
+	nextDue *link // the group's writers guard it
 
 	greeting     []byte // to be written first
 	writing      bool
@@ -34,7 +31,7 @@ type link struct {
 // unless epoch is above every one before. prepare runs under the session's lock,
 // and may return a frame to send first.
 func (s *Session) Attach(c Conn, epoch int64, prepare func(e *protocol.Endpoint, now int64) []byte) *session.CloseError {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	now := s.group.Now()
 	defer s.settle(now)
@@ -53,7 +50,6 @@ func (s *Session) Attach(c Conn, epoch int64, prepare func(e *protocol.Endpoint,
 		s.push(call{kind: callResumed})
 	}
 	l := &link{session: s, conn: c}
-	l.run = l.write
 	s.link, s.transport, s.epoch, s.expiresAt = l, c.Transport(), epoch, protocol.Never
 	s.endpoint.Attach(now)
 	l.greeting = prepare(s.endpoint, now)
@@ -110,7 +106,7 @@ func (l *link) failed(err error) {
 
 func (l *link) receive(frames []byte) {
 	s := l.session
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	if l.simulator != nil {
 		l.simulator.up.push(frames)
@@ -134,10 +130,15 @@ func (l *link) take(frames []byte) {
 	s.settle(now)
 }
 
+func (l *link) startWriting(now int64) {
+	s := l.session
+	l.writing, l.writingSince = true, now
+	s.arm(now, now+s.group.Protocol.SilenceTimeout)
+	s.group.writers.add(l)
+}
+
 // write runs for as long as something is due.
-func (l *link) write() {
-	out := outputs.Get().(*protocol.Output)
-	defer outputs.Put(out)
+func (l *link) write(out *protocol.Output) {
 	for l.next(out) {
 		if err := l.conn.Write(out); err != nil {
 			l.failed(err)
@@ -162,8 +163,8 @@ func (l *link) next(out *protocol.Output) bool {
 		l.greeting = nil
 		return true
 	}
-	for s.endpoint.Deadline(now) <= now {
-		if err := s.endpoint.Poll(now, out); err != nil {
+	for {
+		if err := s.poll(now, out); err != nil {
 			s.lose(now, err)
 			break
 		}

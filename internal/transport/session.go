@@ -29,7 +29,9 @@ type Session struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	mu        sync.Mutex
+	mu        sync.Mutex // taken through lock
+	stage     stage
+	listed    bool // on the group's list for the next tick
 	endpoint  *protocol.Endpoint
 	link      *link // nil while suspended
 	transport session.Transport
@@ -37,8 +39,7 @@ type Session struct {
 	expiresAt int64 // while suspended
 	timer     *time.Timer
 	timerAt   int64
-	listed    bool // on the group's list for the next tick
-	accounted int  // the part of the backlog that the group knows of
+	accounted int // the part of the backlog that the group knows of
 	room      chan struct{}
 	inbound   inboundLimit
 	simulated session.Link
@@ -65,7 +66,7 @@ func (g *Group) NewSession(owner Owner, peer protocol.Limits, start, now int64) 
 
 // change runs f under the lock, and then whatever f has made necessary.
 func (s *Session) change(f func(now int64)) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	now := s.group.Now()
 	f(now)
@@ -77,17 +78,19 @@ func (s *Session) Send(data []byte, o *session.Options) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
+	s.lock()
+	defer s.mu.Unlock()
 	return s.send(s.group.Now(), data, o, false)
 }
 
-// SendShared is Send for valid options, and data that nobody will change again.
-func (s *Session) SendShared(now int64, data []byte, o *session.Options) error {
-	return s.send(now, data, o, true)
+// SendKept is Send for valid options, and data that nobody will change again.
+func (s *Session) SendKept(data []byte, o *session.Options) error {
+	s.lock()
+	defer s.mu.Unlock()
+	return s.send(s.group.Now(), data, o, true)
 }
 
 func (s *Session) send(now int64, data []byte, o *session.Options, shared bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if o.Receipt != nil && s.calls.receipts >= maxReceipts {
 		s.endpoint.Abort(now, &session.CloseError{
 			Code:   session.CodeTooSlow,
@@ -114,14 +117,6 @@ func (s *Session) Flush() { s.change(s.endpoint.Flush) }
 
 // Raise makes the buffer High, if anything waits in it.
 func (s *Session) Raise() { s.change(s.endpoint.Raise) }
-
-func (s *Session) tick(now int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.listed = false
-	s.endpoint.Tick(now)
-	s.settle(now)
-}
 
 // Close delivers what was sent, then ends the session. With mute, messages that
 // have not reached their callback never will.
@@ -180,7 +175,7 @@ func (s *Session) WaitForRoom(ctx context.Context, size int) error {
 
 // roomFor returns a channel to wait on, or nil and the answer.
 func (s *Session) roomFor(size int) (<-chan struct{}, error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	switch why := s.endpoint.Closing(); {
 	case why != nil:
@@ -201,28 +196,28 @@ func (s *Session) Trace(t session.Tracer) { s.change(func(int64) { s.endpoint.Tr
 
 // Backlog returns what counts against the backlog limit.
 func (s *Session) Backlog() int {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.endpoint.Backlog()
 }
 
 // Departures returns how often the buffer has left.
 func (s *Session) Departures() uint64 {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.endpoint.Departures()
 }
 
 // Time returns the session's time, in milliseconds.
 func (s *Session) Time() int64 {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.endpoint.Time(s.group.Now())
 }
 
 // Stats returns a snapshot.
 func (s *Session) Stats() session.Stats {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	stats := s.endpoint.Stats(s.group.Now())
 	stats.State, stats.Transport = s.state(), s.transport
@@ -231,7 +226,7 @@ func (s *Session) Stats() session.Stats {
 
 // Brief is the part of Stats that costs nothing to gather.
 func (s *Session) Brief() session.Stats {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return session.Stats{State: s.state(), Transport: s.transport, Backlog: s.endpoint.Backlog(), Counters: s.endpoint.Counters()}
 }

@@ -12,13 +12,19 @@ var errBlocked = errors.New("a write did not return")
 
 // report tells the group what it needs to know of the buffer.
 func (s *Session) report() {
-	if !s.listed && s.endpoint.LeaveAt() != protocol.Never {
-		s.listed = true
-		s.group.enlist(s)
+	if s.endpoint.LeaveAt() != protocol.Never {
+		s.enlist()
 	}
 	if backlog := s.endpoint.Backlog() &^ (backlogStep - 1); backlog != s.accounted {
 		s.group.account(backlog - s.accounted)
 		s.accounted = backlog
+	}
+}
+
+func (s *Session) enlist() {
+	if !s.listed {
+		s.listed = true
+		s.group.enlist(s)
 	}
 }
 
@@ -41,21 +47,33 @@ func (s *Session) settle(now int64) {
 		s.arm(now, l.writingSince+s.group.Protocol.SilenceTimeout)
 	default:
 		if at := s.endpoint.Deadline(now); at > now && l.greeting == nil {
-			s.arm(now, at)
+			s.rearm(now, at)
 			return
 		}
-		l.writing, l.writingSince = true, now
-		s.arm(now, now+s.group.Protocol.SilenceTimeout)
-		go l.run()
+		l.startWriting(now)
 	}
 }
 
-// arm only ever moves the timer earlier. Most deadlines move later with every
-// packet, and one early wake-up is cheaper than following them.
+// arm makes the timer fire by at. Most deadlines move later with every packet, so
+// it does not follow them.
 func (s *Session) arm(now, at int64) {
-	if at >= s.timerAt {
-		return
+	if at < s.timerAt {
+		s.setTimer(now, at)
 	}
+}
+
+// soon is more than the time between two ticks of most games.
+const soon = 80
+
+// rearm is arm for the session's very next deadline. It also moves a timer that
+// would soon fire in vain, which costs less than waking.
+func (s *Session) rearm(now, at int64) {
+	if at < s.timerAt || s.timerAt < now+soon && at > s.timerAt && at != protocol.Never {
+		s.setTimer(now, at)
+	}
+}
+
+func (s *Session) setTimer(now, at int64) {
 	s.timerAt = at
 	wait := time.Duration(at-now) * time.Millisecond
 	if s.timer == nil {
@@ -66,7 +84,7 @@ func (s *Session) arm(now, at int64) {
 }
 
 func (s *Session) wake() {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	now := s.group.Now()
 	s.timerAt = protocol.Never

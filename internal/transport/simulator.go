@@ -42,7 +42,7 @@ func (s *Session) Simulate(network session.Link) error {
 
 // Simulated returns what Simulate set.
 func (s *Session) Simulated() session.Link {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return s.simulated
 }
@@ -59,7 +59,7 @@ func (l *link) simulate(network session.Link) {
 		l.simulator = new(simulator)
 		l.simulator.up.failed, l.simulator.down.failed = l.failed, l.failed
 		l.simulator.up.deliver = func(out *protocol.Output) error {
-			l.session.mu.Lock()
+			l.session.lock()
 			defer l.session.mu.Unlock()
 			l.take(out.Data)
 			return nil
