@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
-	"time"
 
 	"github.com/piggyback/piggyback/session"
 )
@@ -43,41 +41,35 @@ type town struct {
 	side    float64
 	walkers []walker
 	sinks   []sink
-	source  *rand.PCG
 	random  *rand.Rand
 	state   [12]byte
 }
 
 func newTown(tb testing.TB, cfg Config, scale int) *town {
+	return newTownOf(tb, cfg, scale, func(s *sink) peer { return s })
+}
+
+func newTownOf(tb testing.TB, cfg Config, scale int, connect func(*sink) peer) *town {
 	cfg.Margin = 100
 	world, err := New(cfg)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	t := &town{World: world, side: 8000 * math.Sqrt(float64(scale)), source: rand.NewPCG(1, 2)}
-	t.random, t.walkers, t.sinks = rand.New(t.source), make([]walker, 1000*scale), make([]sink, 200*scale)
+	t := &town{World: world, side: 8000 * math.Sqrt(float64(scale)), random: rand.New(rand.NewPCG(1, 2))}
+	t.walkers, t.sinks = make([]walker, 1000*scale), make([]sink, 200*scale)
 	for i := range t.walkers {
 		w := &t.walkers[i]
 		w.entity, err = t.Spawn(uint32(i), Point{}, []byte("a townsperson"), t.state[:])
 		if err == nil && i < len(t.sinks) {
-			w.viewer, err = t.watch(&t.sinks[i], Rect{})
+			w.viewer, err = t.watch(connect(&t.sinks[i]), Rect{})
 		}
 		if err != nil {
 			tb.Fatal(err)
 		}
-	}
-	t.rewind()
-	return t
-}
-
-// rewind starts the same walks again.
-func (t *town) rewind() {
-	t.source.Seed(1, 2)
-	for i := range t.walkers {
-		w := &t.walkers[i]
-		w.at, w.velocity, w.stepsLeft = Point{t.random.Float64() * t.side, t.random.Float64() * t.side}, Point{}, t.random.IntN(60)
+		w.at, w.stepsLeft = Point{t.random.Float64() * t.side, t.random.Float64() * t.side}, t.random.IntN(60)
 		t.place(w)
 	}
+	return t
 }
 
 func (t *town) place(w *walker) {
@@ -124,13 +116,11 @@ func (t *town) sent() (n uint64) {
 func TestAStepOfTownAllocatesNothing(t *testing.T) {
 	var enters int
 	town := newTown(t, Config{OnEnter: func(*Viewer, *Entity) { enters++ }}, 1)
-	// Lists grow to the most that they have held, so the walks are run before they are
-	// measured. One run has all the steps, or a stray allocation would round down to none.
-	replay := func() { town.rewind(); town.play(60) }
-	replay()
+	town.play(100)
 	enters = 0
-	if n := testing.AllocsPerRun(1, replay); n != 0 {
-		t.Errorf("60 steps made %v allocations", n)
+	// One run has all the steps, or a stray allocation would round down to none.
+	if n := testing.AllocsPerRun(1, func() { town.play(100) }); n != 0 {
+		t.Errorf("100 steps made %v allocations", n)
 	}
 	if enters < 1000 || town.sent() < 100_000 {
 		t.Errorf("the town is too quiet: %d entries and %d messages", enters, town.sent())
@@ -147,30 +137,6 @@ func TestExactLooksOnlyAtWhatIsSeen(t *testing.T) {
 	if looks != seen || seen == 0 {
 		t.Errorf("the filter was asked %d times for %d sightings", looks, seen)
 	}
-}
-
-// BenchmarkTenTimesTheTown takes turns between the two sizes and compares their median
-// steps, so that a busy machine disturbs both alike.
-func BenchmarkTenTimesTheTown(b *testing.B) {
-	towns := []*town{newTown(b, Config{}, 1), newTown(b, Config{}, 10)}
-	times := make([][]time.Duration, len(towns))
-	for _, town := range towns {
-		town.play(200)
-	}
-	for b.Loop() {
-		for i, town := range towns {
-			for range sortInterval {
-				start := time.Now()
-				town.play(1)
-				times[i] = append(times[i], time.Since(start))
-			}
-		}
-	}
-	median := func(d []time.Duration) float64 { slices.Sort(d); return float64(d[len(d)/10]) }
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(times[0]), "ns/small-step")
-	b.ReportMetric(median(times[1])/median(times[0]), "times-the-time")
-	b.ReportMetric(float64(towns[1].sent())/float64(towns[0].sent()), "times-the-messages")
 }
 
 // BenchmarkTownStep times a step with its moves, and without the sessions' own work.

@@ -11,6 +11,9 @@ import (
 // MaxSize is the most bytes in a description, and in a state.
 const MaxSize = 1<<16 - 1
 
+// Lists start with room for this many, so that most never allocate again.
+const usualViewers, usualHeld = 16, 64
+
 // Entity is a thing on the map. Clients get its description and its state, which are
 // the game's own bytes. Its position only decides who sees it, so put that in the
 // state too.
@@ -26,7 +29,8 @@ type Entity struct {
 	id          uint32
 	removed     bool
 
-	value       []byte // the state, encoded without the description
+	value       []byte   // the state, encoded without the description
+	inline      [24]byte // holds a small value, which spares a cache miss
 	description []byte
 	viewers     []*Viewer // those that see it
 	world       *World
@@ -48,7 +52,8 @@ func (w *World) Spawn(id uint32, at Point, description, state []byte) (*Entity, 
 	if err := e.check(at, description, state); err != nil {
 		return nil, err
 	}
-	e.description, e.value = bytes.Clone(description), appendState(nil, state)
+	e.description, e.value = bytes.Clone(description), appendState(e.inline[:0], state)
+	e.viewers = make([]*Viewer, 0, usualViewers)
 	w.byID[id] = e
 	w.grid.add(e)
 	return e, nil

@@ -30,7 +30,11 @@ func (v *Viewer) updateHeld() {
 		h := &v.held[i]
 		e := h.entity
 		e.visit = w.visit
-		inView := v.inner.Contains(e.at) || h.seen && v.outer.Contains(e.at)
+		bounds := &v.inner
+		if h.seen {
+			bounds = &v.outer
+		}
+		inView := bounds.Contains(e.at)
 		// The move that takes an entity off the screen is urgent too, or it would
 		// freeze at the edge.
 		priority := w.priority(inView || h.seen)

@@ -52,7 +52,7 @@ func (w *World) watch(p peer, view Rect) (*Viewer, error) {
 	if err := view.check(); err != nil {
 		return nil, err
 	}
-	v := &Viewer{world: w, peer: p, ctx: p.Context()}
+	v := &Viewer{world: w, peer: p, ctx: p.Context(), held: make([]holding, 0, usualHeld)}
 	v.place(view)
 	w.watching[p] = true
 	w.viewers = append(w.viewers, v)
