@@ -59,9 +59,11 @@ test("50 datagrams that arrive while the main thread stalls for 400 ms are all k
 }) => {
   const numbers = await page.evaluate(async (url) => {
     const s = await connect(url, { transport: "webtransport" });
+    const burst = collect(s, 51);
+    // The stall begins with whatever comes first: the word that announces the burst, or its first datagram.
     await ask(s, "!burst");
     for (const until = performance.now() + 400; performance.now() < until; );
-    return (await collect(s, 50)).map((m) => m.data[0]);
+    return (await burst).filter((m) => m.delivery === "unreliable").map((m) => m.data[0]);
   }, `${server.url}/connect`);
   expect(numbers.sort((a, b) => a - b)).toEqual(Array.from({ length: 50 }, (_, i) => i));
 });
