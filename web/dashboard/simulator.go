@@ -1,10 +1,12 @@
 package dashboard
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,6 +83,11 @@ func describeLink(l session.Link) string {
 }
 
 func parseLink(form url.Values) (link session.Link, err error) {
+	for name := range form {
+		if name != "preset" && !slices.ContainsFunc(knobs, func(k knob) bool { return k.name == name }) {
+			return link, fmt.Errorf("there is no setting %q", name)
+		}
+	}
 	if name := form.Get("preset"); name != "" {
 		for _, p := range presets {
 			if p.name == name {
@@ -107,6 +114,9 @@ func parseLink(form url.Values) (link session.Link, err error) {
 type action func(*gateway.Session, url.Values) (string, error)
 
 func simulate(s *gateway.Session, form url.Values) (string, error) {
+	if len(form) == 0 {
+		return "", errors.New("the request has no URL-encoded form")
+	}
 	link, err := parseLink(form)
 	if err != nil {
 		return "", err

@@ -30,7 +30,10 @@ type timeline struct {
 }
 
 // lanePaths draws each wait as a wedge that grows until its flush.
-type lanePaths struct{ waits, waiting, departures, riders outline }
+type lanePaths struct {
+	waits, waiting, departures, riders outline
+	last                               instant // its latest departure
+}
 
 type outline struct{ strings.Builder }
 
@@ -89,8 +92,11 @@ func (t *timeline) drawFlush(f *flush) {
 		t.wedge(&lane.waits, r, f.at, l.waited.duration(), int(l.bytes))
 		if lane.departures.add("M%d,%dv%d", x, floor(r), -height); f.rode(l.priority) {
 			lane.riders.add("M%d,%dh0", x, floor(r)-height)
-			lowestRider = floor(r) - height
+			if f.at-lane.last > (t.to-t.from)/80 { // closer lines would only make a haze
+				lowestRider = floor(r) - height
+			}
 		}
+		lane.last = f.at
 	}
 	if lowestRider >= 0 {
 		t.rides.add("M%d,%dV%d", x, floor(rank(f.priority)), lowestRider)

@@ -35,9 +35,10 @@ export function revealPicked(): void {
 }
 
 export async function submit(form: HTMLFormElement, button: HTMLElement | null = null): Promise<void> {
-  const fields = [...new FormData(form, button)].filter((field): field is [string, string] => field[1] !== "");
+  const fields = [...new FormData(form, button)] as [string, string][];
+  const query = new URLSearchParams(fields.filter(([, value]) => value !== ""));
+  if (form.method === "get") return visit(new URL(`?${query}`, form.action));
   const body = new URLSearchParams(fields);
-  if (form.method === "get") return visit(new URL(`?${body}`, form.action));
   if (await request(new URL(form.action), { method: "POST", body })) await visit(new URL(location.href));
 }
 
