@@ -129,7 +129,7 @@ export interface Message {
 
 /** News from the gateway that is no message of the game's. */
 export interface PeerEvent {
-  type: "join" | "leave" | "gap";
+  type: "self" | "join" | "leave" | "gap";
   /** The number that this peer's messages carry in from. */
   peer?: number;
   identity?: string;
@@ -145,6 +145,8 @@ export interface Events {
   /** The connection is gone, and the session is trying to resume. */
   suspend: { reason: string };
   resume: { transport: Transport };
+  /** This session has entered a room, where others know it as peer. */
+  self: PeerEvent;
   /** A peer is in a room. */
   join: PeerEvent;
   /** A peer has left a room. */

@@ -23,6 +23,7 @@ export function newInbox(wake: () => void): Inbox {
     close: [],
     suspend: [],
     resume: [],
+    self: [],
     join: [],
     leave: [],
     gap: [],

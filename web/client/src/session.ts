@@ -149,7 +149,7 @@ export function newSession(url: string, settings: Settings, welcome: Welcome): [
   const beacon = () => globalThis.navigator?.sendBeacon?.(url, JSON.stringify({ id, secret: welcome.secret }));
 
   const leavePage = () => {
-    const why = new CloseError("normal", "the page was closed");
+    const why = new CloseError("normal");
     session.flush();
     lose(why);
     transmit();

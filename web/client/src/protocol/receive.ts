@@ -230,7 +230,7 @@ function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: 
     const event = parseJSON<PeerEvent>(m.data);
     if (!event?.type) malformed("an event does not parse");
     // A later gateway may know more types.
-    if (["join", "leave", "gap"].includes(event.type)) e.sink(event.type, event, cost);
+    if (["self", "join", "leave", "gap"].includes(event.type)) e.sink(event.type, event, cost);
     else consume(e, now, cost);
     return;
   }
