@@ -19,7 +19,29 @@ func (e *Endpoint) Express(now int64, step []*Shared, out *Output) (sent bool, e
 	e.counters.Flushes[session.CauseTick]++
 	e.counters.Flushed += uint64(len(step))
 	e.counters.MessagesSent += uint64(len(step))
+	if e.Tracer != nil {
+		e.traceStep(now, step, lanes)
+	}
 	return true, e.poll(now, out)
+}
+
+// traceStep reports the flush that the step would have made in the buffer.
+func (e *Endpoint) traceStep(now int64, step []*Shared, lanes uint64) {
+	for lane := range each(lanes) {
+		bytes := &e.trace.StreamBytes
+		if lane == LaneDatagram {
+			bytes = &e.trace.DatagramBytes
+		}
+		for _, m := range step {
+			if o := &m.options; int(m.lane) == lane {
+				*bytes += m.size
+				e.trace.Messages = append(e.trace.Messages, session.Summary{
+					Waited: duration(now - m.at), Size: m.size, Key: o.Key, Delivery: o.Delivery, Channel: channelOf(o),
+				})
+			}
+		}
+	}
+	e.traceFlush(session.CauseTick, rankHigh)
 }
 
 // expressLaneOf returns noLane for a message that always goes through the buffer.
@@ -36,7 +58,7 @@ func expressLaneOf(o *session.Options) uint8 {
 // expressLanes returns a mask of the lanes that the step needs, or 0 if it must go
 // through the buffer. It leaves the step's keys in e.stepKeys.
 func (e *Endpoint) expressLanes(now int64, step []*Shared) (lanes uint64) {
-	if !e.attached || e.Tracer != nil || e.buf.used|e.cutLanes != 0 || e.pacer.limited(now) || now-step[0].at >= defaultTTL {
+	if !e.attached || e.buf.used|e.cutLanes != 0 || e.pacer.limited(now) || now-step[0].at >= defaultTTL {
 		return 0
 	}
 	cost, keys, first := 0, 0, e.buf.nextOrder

@@ -14,12 +14,14 @@ type twin struct {
 	gateway, client *Endpoint
 	got             []string
 	costs           []Cost
+	flushed         string
 }
 
 func newTwin(tuning session.Tuning) *twin {
 	w, cfg := new(twin), simConfig(tuning, true)
 	w.gateway = New(cfg, cfg.Limits, w, 0, 0)
 	w.client = New(simConfig(tuning, false), cfg.Limits, w, 0, 0)
+	w.gateway.Tracer = w
 	w.gateway.Attach(0)
 	w.client.Attach(0)
 	return w
@@ -30,6 +32,14 @@ func (w *twin) Message(m session.Message, cost Cost) {
 }
 func (*twin) Event(session.Event, Cost)                      {}
 func (*twin) Receipt(func(session.Outcome), session.Outcome) {}
+
+func (w *twin) Flushed(f *session.Flush) {
+	if f.Cause == session.CauseTick {
+		w.flushed = fmt.Sprint(*f)
+	}
+}
+func (*twin) Dropped(session.Summary, session.Outcome) {}
+func (*twin) Received(session.Summary)                 {}
 
 // carry delivers out, but for its datagrams if they are lost, and then the answer.
 func (w *twin) carry(now int64, out *Output, lost bool) {
@@ -100,6 +110,9 @@ func TestExpressEqualsTheWayThroughTheBuffer(t *testing.T) {
 			}
 			if !slices.Equal(fast.got, slow.got) || fast.client.Closing() != nil {
 				t.Fatalf("seed %d at %d: %v\n%q\n%q", seed, now, fast.client.Closing(), fast.got, slow.got)
+			}
+			if fast.flushed != slow.flushed {
+				t.Fatalf("seed %d at %d:\n%s\n%s", seed, now, fast.flushed, slow.flushed)
 			}
 			if a, b := fast.gateway.Stats(now), slow.gateway.Stats(now); a != b {
 				t.Fatalf("seed %d at %d:\n%+v\n%+v", seed, now, a, b)
