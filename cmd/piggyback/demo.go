@@ -15,7 +15,7 @@ var demoCommand = command{
 	name:    "demo",
 	summary: "run a small multiplayer game, with the dashboard and a lab",
 	setup: func(flags *flag.FlagSet) func(context.Context, io.Writer, io.Writer) error {
-		addr := flags.String("addr", "127.0.0.1:8080", "`host:port` for TCP and UDP; whoever reaches it can use the dashboard too")
+		addr := flags.String("addr", "127.0.0.1:8080", "`address` for TCP and UDP; whoever reaches it can use the dashboard too")
 		bots := flags.Int("bots", 20, fmt.Sprintf("`number` of bots, up to %d", demo.MaxBots))
 		return func(ctx context.Context, stdout, stderr io.Writer) error {
 			d, err := demo.New(demo.Config{Bots: *bots, Logger: slog.New(slog.NewTextHandler(stderr, nil))})

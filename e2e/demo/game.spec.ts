@@ -94,6 +94,12 @@ test("the browser code in docs/interest.md reads the demo's entities", async ({ 
   await expect.poll(() => page.evaluate("read()"), often).toContainEqual(['{"name":"Reader","kind":"player"}', 7]);
 });
 
+test("a page at localhost may reach WebTransport at an IP address", async ({ open, demo }) => {
+  const page = await open("/lab");
+  await page.goto(`${demo.url.replace("127.0.0.1", "localhost")}/lab?transport=webtransport`);
+  await expect(page.locator("#transport")).toHaveText("WebTransport");
+});
+
 test("a refusal is explained", async ({ open }) => {
   const page = await open(`/?name=${"x".repeat(33)}`);
   await expect(page.getByRole("alert")).toContainText("Could not connect: a name has 1 to 32 characters");

@@ -24,10 +24,13 @@ export interface Journey extends Draft {
   backAt?: number;
   /** The more urgent message that made the buffer leave. */
   rodeWith?: Journey;
-  flushed?: boolean;
+  /** Set if no priority made it leave. */
+  forcedBy?: "flush" | "full";
   outcome?: Outcome;
 }
 
+/** The client's default: this many waiting bytes make the buffer leave. */
+const flushBytes = 64 * 1024;
 const maxFinished = 100;
 const maxWaiting = 200;
 
@@ -72,7 +75,7 @@ export class Tracker {
 
   flush(): void {
     this.look();
-    for (const journey of this.waiting) journey.flushed = true;
+    for (const journey of this.waiting) journey.forcedBy = "flush";
     this.session.flush();
     this.look();
   }
@@ -85,9 +88,11 @@ export class Tracker {
   private depart(together: Journey[]): void {
     const rank = (j: Journey) => priorities.indexOf(j.priority);
     const [driver] = together.toSorted((a, b) => rank(a) - rank(b));
+    const bytes = together.reduce((sum, j) => sum + (j.remove ? 0 : j.text.length + (j.padding ?? 0)), 0);
     for (const journey of together) {
       journey.leftAt = performance.now();
-      if (rank(journey) > rank(driver) && !journey.flushed) journey.rodeWith = driver;
+      if (bytes >= flushBytes) journey.forcedBy ??= "full";
+      if (rank(journey) > rank(driver) && !journey.forcedBy) journey.rodeWith = driver;
     }
   }
 

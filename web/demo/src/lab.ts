@@ -72,13 +72,13 @@ function story(j: Journey): string {
   if (j.outcome === "expired") return "Expired, never sent";
   if (j.outcome === "unconfirmed" && j.backAt === undefined) return "Lost, perhaps";
   if (j.rodeWith) return `Rode out with #${j.rodeWith.number} (${title(j.rodeWith.priority)})`;
-  if (j.flushed) return "Left with your flush";
+  if (j.forcedBy) return j.forcedBy === "full" ? "Left with a full buffer" : "Left with your flush";
   return {
     immediate: "Left at once",
     high: "Left at the next tick",
     medium: "Left after the hold",
     low: "Left after the hold",
-    none: "Left with a full buffer",
+    none: "Left in the place of the value it replaced",
   }[j.priority];
 }
 
