@@ -45,6 +45,9 @@ type Summary struct {
 	Key    uint32
 	// Priority is its priority by now, which a later message may have raised.
 	Priority Priority
+	// Queued is the priority with which it began to wait. For a Latest value, like
+	// Waited, it goes back to the first value that it replaced.
+	Queued   Priority
 	Delivery Delivery
 	Channel  uint8
 	Removed  bool

@@ -19,6 +19,17 @@ func TestNoneNeverLeavesAloneAndRidesWithHigh(t *testing.T) {
 	}
 }
 
+func TestATraceTellsWhatARaisedMessageWasQueuedAs(t *testing.T) {
+	for _, delivery := range []session.Delivery{session.Ordered, session.Latest} {
+		r := newSimRig(t, session.Tuning{})
+		r.send("first", session.Options{Priority: session.None, Delivery: delivery})
+		r.send("second", session.Options{Priority: session.Immediate, Delivery: delivery})
+		if m := r.flushes[0].Messages[0]; m.Priority != session.Immediate || m.Queued != session.None {
+			t.Errorf("%+v", m)
+		}
+	}
+}
+
 func TestEachPriorityLeavesInItsTime(t *testing.T) {
 	// Sent 1 ms after a tick, and 10 ms on the way.
 	for priority, wait := range map[session.Priority]int64{session.Immediate: 10, session.High: 59, session.Medium: 309, session.Low: 1059} {

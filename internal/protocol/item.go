@@ -57,6 +57,7 @@ type item struct {
 	queuedAt   int64 // like at, but a replacement keeps it
 	expires    int64
 	storage    []byte
+	queuedRank uint8 // like rank, but nothing raises it
 }
 
 var itemPool = sync.Pool{New: func() any { return new(item) }}
@@ -86,7 +87,8 @@ func (it *item) cost() int { return len(it.data) + messageCost }
 func (it *item) summary(now int64) session.Summary {
 	return session.Summary{
 		Waited: duration(now - it.queuedAt), Size: len(it.data), Key: it.key,
-		Priority: priorityOf(it.rank), Delivery: it.delivery, Channel: it.channel, Removed: it.removed,
+		Priority: priorityOf(it.rank), Queued: priorityOf(it.queuedRank),
+		Delivery: it.delivery, Channel: it.channel, Removed: it.removed,
 	}
 }
 

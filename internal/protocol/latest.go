@@ -53,7 +53,7 @@ func (e *Endpoint) setKey(now int64, data []byte, o *session.Options, shared boo
 		e.buf.count(it, -1)
 		it.rank = min(it.rank, rankOf(o.Priority))
 	} else {
-		it.rank, it.queuedAt = rankOf(o.Priority), now
+		it.rank, it.queuedRank, it.queuedAt = rankOf(o.Priority), rankOf(o.Priority), now
 	}
 	it.setData(data, shared)
 	it.at, it.removed, it.receipt, it.number, it.again = now, o.Remove, o.Receipt, -1, false
@@ -105,7 +105,7 @@ func (e *Endpoint) keyArrived(it *item) {
 
 // keyLost queues a key's present value again, due and in its old place.
 func (e *Endpoint) keyLost(now int64, it *item, receipt func(session.Outcome)) {
-	it.number, it.again, it.receipt, it.queuedAt = -1, true, receipt, it.at
+	it.number, it.again, it.receipt, it.queuedAt, it.queuedRank = -1, true, receipt, it.at, it.rank
 	e.buf.restore(it)
 	e.counters.Resent++
 	if e.Tracer != nil {

@@ -328,7 +328,7 @@ func (e *Endpoint) deliver(now int64, rec *record, stream, owned bool) error {
 	e.counters.MessagesReceived++
 	if e.Tracer != nil {
 		e.Tracer.Received(session.Summary{
-			Size: rec.size, Key: rec.Key, Priority: rec.Priority,
+			Size: rec.size, Key: rec.Key, Priority: rec.Priority, Queued: rec.Priority,
 			Delivery: rec.Delivery, Channel: uint8(rec.Channel), Removed: rec.Removed,
 		})
 	}

@@ -61,6 +61,7 @@ func (e *Endpoint) enqueue(now int64, data []byte, o *session.Options, shared bo
 	it.setData(data, shared)
 	it.at, it.queuedAt, it.expires = now, now, Never
 	it.delivery, it.rank, it.from, it.receipt = o.Delivery, rankOf(o.Priority), o.From, o.Receipt
+	it.queuedRank = it.rank
 	it.channel = channelOf(o)
 	if sequenced(o.Delivery) {
 		it.number = e.nextSequence[it.channel]
