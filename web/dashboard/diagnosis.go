@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/piggyback/piggyback/session"
@@ -125,11 +126,11 @@ func (v *sessionView) bufferVerdict() verdict {
 	}
 	switch {
 	case worst.waited.duration() >= lateWait:
-		headline := waitHeadline(worst.priority)
+		headline := waitHeadline(worst.queued)
 		if worst.flush.cause == session.CauseResend {
 			headline = "A lost message was sent again"
 		}
-		detail := fmt.Sprintf("One on %s was %s old when it %s.", v.routeName(worst.route), span(worst.waited.duration()), v.departure(worst.flush, worst.priority))
+		detail := fmt.Sprintf("One on %s was %s old when it %s.", v.routeName(worst.route), span(worst.waited.duration()), v.departure(worst))
 		return verdict{toneInfo, headline, detail, worst.flush.number}
 	case len(v.flushes) == 0 || v.at.since(v.flushes[len(v.flushes)-1].at) > lately:
 		return verdict{toneGood, "Nothing is late", "No flush has been seen in the last " + age(lately) + ", and the link is not the limit.", 0}
@@ -148,11 +149,14 @@ func waitHeadline(p session.Priority) string {
 	return title(p) + " messages are leaving late"
 }
 
-// departure says how a message of priority p left in f.
-func (s site) departure(f *flush, p session.Priority) string {
+// departure says how a wait ended.
+func (s site) departure(w longWait) string {
+	f, p := w.flush, w.priority
 	switch lead := f.loads[rank(f.priority)]; {
 	case f.cause == session.CauseResend:
 		return "went again after a loss"
+	case w.queued != p:
+		return fmt.Sprintf("was raised from %s to %s by a later one", title(w.queued), title(p))
 	case f.cause == session.CauseViewerMoved:
 		return "left because the viewer moved"
 	case f.cause == session.CauseManual:
@@ -227,18 +231,16 @@ type longWait struct {
 	flush *flush
 }
 
-// longestWaits returns the longest since a time, for each priority that has flushed.
-func (h *history) longestWaits(since instant) (waits []longWait) {
-	for r := range priorities {
-		var longest longWait
-		for i := range h.flushes {
-			if f := &h.flushes[i]; f.at >= since && f.loads[r].messages > 0 && f.loads[r].waited >= longest.waited {
-				longest = longWait{f.loads[r], f}
+// longestWaits returns the longest since a time, for each priority that messages were queued with.
+func (h *history) longestWaits(since instant) []longWait {
+	waits := make([]longWait, len(priorities))
+	for i := range h.flushes {
+		f := &h.flushes[i]
+		for _, l := range f.loads {
+			if longest := &waits[rank(l.queued)]; f.at >= since && l.messages > 0 && l.waited >= longest.waited {
+				*longest = longWait{l, f}
 			}
 		}
-		if longest.flush != nil {
-			waits = append(waits, longest)
-		}
 	}
-	return waits
+	return slices.DeleteFunc(waits, func(w longWait) bool { return w.flush == nil })
 }

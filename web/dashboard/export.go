@@ -90,7 +90,7 @@ func (s site) exportFlush(f *flush, contents []message) object {
 }
 
 func (s site) exportMessage(m message) object {
-	o := s.withRoute(m.route, object{"priority": m.priority, "size": m.size, "waitedMs": m.waited})
+	o := s.withRoute(m.route, object{"priority": m.priority, "queuedAs": m.queued, "size": m.size, "waitedMs": m.waited})
 	if m.route.delivery() == session.Latest {
 		o["key"], o["removed"] = m.key, m.removed
 	}

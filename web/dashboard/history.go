@@ -44,6 +44,7 @@ type message struct {
 	waited    wait
 	size, key uint32
 	priority  session.Priority
+	queued    session.Priority // before a later message raised it
 	route     route
 	removed   bool
 }
@@ -51,8 +52,9 @@ type message struct {
 // load sums up the messages of one priority in a flush.
 type load struct {
 	priority        session.Priority
-	route           route // that of the message which waited longest
-	mixed           bool  // there are other routes too
+	route           route            // that of the message which waited longest
+	queued          session.Priority // with which that one began to wait
+	mixed           bool             // there are other routes too
 	messages, bytes uint32
 	waited          wait // the longest
 }

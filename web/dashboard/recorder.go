@@ -61,7 +61,7 @@ func (r *recorder) tally(of route) *tally {
 }
 
 func messageOf(m *session.Summary) message {
-	return message{waitOf(m.Waited), uint32(m.Size), m.Key, m.Priority, routeOf(m), m.Removed}
+	return message{waitOf(m.Waited), uint32(m.Size), m.Key, m.Priority, m.Queued, routeOf(m), m.Removed}
 }
 
 // Flushed implements [session.Tracer].
@@ -83,20 +83,22 @@ func (r *recorder) Flushed(from *session.Flush) {
 func (r *recorder) addRun(f *flush, messages []session.Summary) int {
 	head := &messages[0]
 	var n, bytes int
-	var longest time.Duration
+	longest := head
 	for ; n < len(messages); n++ {
 		m := &messages[n]
 		if m.Priority != head.Priority || m.Delivery != head.Delivery || m.Channel != head.Channel {
 			break
 		}
-		bytes, longest = bytes+m.Size, max(longest, m.Waited)
+		if bytes += m.Size; m.Waited > longest.Waited {
+			longest = m
+		}
 	}
-	t, waited := r.tally(routeOf(head)), waitOf(longest)
+	t, waited := r.tally(routeOf(head)), waitOf(longest.Waited)
 
 	l := &f.loads[rank(head.Priority)]
 	l.mixed = l.mixed || l.messages > 0 && l.route != t.route
 	if l.messages == 0 || waited > l.waited {
-		l.priority, l.route, l.waited = head.Priority, t.route, waited
+		l.priority, l.queued, l.route, l.waited = head.Priority, longest.Queued, t.route, waited
 	}
 	l.messages, l.bytes = l.messages+uint32(n), l.bytes+uint32(bytes)
 

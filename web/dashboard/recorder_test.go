@@ -36,7 +36,7 @@ func crowd(n int) *session.Flush {
 	for key := range uint32(n) {
 		f.Messages = append(f.Messages, session.Summary{Size: 16, Key: key, Delivery: session.Latest})
 	}
-	f.Messages = append(f.Messages, session.Summary{Size: 40, Priority: session.Low, Waited: time.Second})
+	f.Messages = append(f.Messages, session.Summary{Size: 40, Priority: session.Low, Queued: session.Low, Waited: time.Second})
 	return f
 }
 

@@ -51,6 +51,18 @@ func TestAWaitAndItsRideAreExplained(t *testing.T) {
 	}
 }
 
+func TestARaisedMessageIsNotBlamedOnTheTick(t *testing.T) {
+	inWorld(t, named, func(w *world) {
+		s := w.join("Ada")
+		w.send(s, 1, session.Options{Priority: session.None, Channel: 2})
+		pass(3 * time.Second)
+		w.send(s, 1, session.Options{Channel: 2})
+		pass(time.Second)
+		w.contains(w.verdict(s), "None messages wait for a ride", "when it was raised from None to High by a later one")
+		w.contains(w.get(w.follow(pageOf(s)+"?flush=1")), "was None")
+	})
+}
+
 func TestEveryCauseIsShown(t *testing.T) {
 	inWorld(t, Config{}, func(w *world) {
 		s, none := w.join("Ada"), session.Options{Priority: session.None}

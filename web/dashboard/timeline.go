@@ -84,16 +84,20 @@ func (t *timeline) drawFlush(f *flush) {
 		t.resends.add("M%d,%dv-16", x, floor(linkLane)-8)
 		return
 	}
-	for r, l := range f.loads {
+	for _, l := range f.loads {
 		if l.messages == 0 {
 			continue
 		}
-		lane, height := &t.lanes[r], markHeight(int(l.bytes))
+		r, height := rank(l.queued), markHeight(int(l.bytes))
+		if l.queued != l.priority { // it waited in one lane, and left in another
+			t.lanes[rank(l.priority)].departures.add("M%d,%dv%d", x, floor(rank(l.priority)), -height)
+		}
+		lane := &t.lanes[r]
 		t.wedge(&lane.waits, r, f.at, l.waited.duration(), int(l.bytes))
-		if lane.departures.add("M%d,%dv%d", x, floor(r), -height); f.rode(l.priority) {
+		if lane.departures.add("M%d,%dv%d", x, floor(r), -height); f.rode(l.queued) {
 			lane.riders.add("M%d,%dh0", x, floor(r)-height)
 			if f.at-lane.last > (t.to-t.from)/80 { // closer lines would only make a haze
-				lowestRider = floor(r) - height
+				lowestRider = max(lowestRider, floor(r)-height)
 			}
 		}
 		lane.last = f.at
@@ -131,10 +135,10 @@ func (t *timeline) band(p *outline, from, to instant, top, height int) {
 	}
 }
 
-// axis labels the window's fifths, by how long before now they are.
-func (t *timeline) axis(now instant) (labels [6]string) {
+// axis labels the window's fifths, by how long before now they are. Now itself has a name.
+func (t *timeline) axis(now instant, name string) (labels [6]string) {
 	for i := range labels {
-		labels[i] = "now"
+		labels[i] = name
 		if ago := now.since(t.from + (t.to-t.from)*instant(i)/5); ago > 0 {
 			labels[i] = "−" + amount(ago.Seconds()) + " s"
 		}

@@ -109,6 +109,7 @@ async function explain(events: EventSource): Promise<void> {
   if (source !== events) return;
   refused = true;
   notify(reason);
+  // A proxy's own 404, while the gateway restarts, is no reason to give up.
   if (response.status === 404 && reason.includes("session")) end();
 }
 

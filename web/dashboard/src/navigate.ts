@@ -2,7 +2,7 @@
 
 import { restart } from "./live.js";
 import { replace } from "./morph.js";
-import { notify, reasonOf } from "./status.js";
+import { notify, reasonOf, setStatus } from "./status.js";
 
 let loading: AbortController | undefined;
 
@@ -15,7 +15,9 @@ export async function visit(url: URL): Promise<void> {
   const page = new DOMParser().parseFromString(response.html, "text/html");
   const focused = document.activeElement?.closest("tr")?.id;
   history.replaceState(null, "", response.url);
+  const live = document.getElementById("status")?.dataset.status === "Live";
   replace(document.body, page.body);
+  if (live && document.body.dataset.stream) setStatus("Live"); // or it would blink at every click
   restart();
   if (focused) document.querySelector<HTMLElement>(`#${focused} a`)?.focus({ preventScroll: true });
   revealPicked();
