@@ -228,7 +228,7 @@ func playAgainstOracle(t *testing.T, r *rig, seed uint64) {
 		}
 		r.net.Set(testnet.Faults{Delay: 2 * time.Millisecond})
 		o.step()
-		time.Sleep(15 * time.Second)
+		o.steps(300)
 		o.compare(false, wasAt)
 		for _, w := range o.watchers {
 			w.Session().Flush()

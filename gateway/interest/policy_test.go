@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/piggyback/piggyback/gateway/interest"
+	"github.com/piggyback/piggyback/internal/testnet"
 	"github.com/piggyback/piggyback/session"
 )
 
@@ -97,6 +98,21 @@ func TestNothingFreezesAtTheEdgeOfTheScreen(t *testing.T) {
 		doomed.Remove()
 		r.steps(1)
 		p.wantGone(2)
+	})
+}
+
+func TestUnderFlagALostMoveOffTheScreenLeavesNoGhost(t *testing.T) {
+	run(t, interest.Config{Policy: interest.Flag}, func(_ *testing.T, r *rig) {
+		p, e := r.watch(screen), r.spawn(1, at(99, 0))
+		r.steps(10)
+		r.net.Set(testnet.Faults{Loss: 1})
+		r.move(e, at(130, 0))
+		r.steps(1)
+		r.move(e, at(160, 0)) // None, and it takes the lost value's place
+		r.steps(1)
+		r.net.Set(testnet.Faults{})
+		r.steps(40)
+		p.wantAt(1, at(160, 0))
 	})
 }
 

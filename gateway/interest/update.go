@@ -81,10 +81,15 @@ func (v *Viewer) applyFlag() {
 	if v.deferred {
 		v.flagged, v.flaggedAt = true, v.peer.Departures()
 	}
-	if v.flagged && v.moved {
-		if v.flagged = v.peer.Departures() == v.flaggedAt; v.flagged {
+	if v.flagged || v.world.cfg.Policy == Flag {
+		// A lost value is not resent once a newer one waits at None, and would leave its
+		// entity frozen on the screen. So a loss raises the buffer as a move does.
+		lost := v.peer.Stats().DatagramsLost
+		v.flagged = v.flagged && v.peer.Departures() == v.flaggedAt
+		if v.flagged && (v.moved || lost != v.lost) {
 			v.peer.Raise()
 		}
+		v.lost = lost
 	}
 	v.deferred, v.moved = false, false
 }

@@ -15,6 +15,7 @@ type peer interface {
 	Send([]byte, session.Options) error
 	Raise()
 	Departures() uint64
+	Stats() session.Stats
 	Close(session.Code, string)
 	Context() context.Context
 }
@@ -32,6 +33,7 @@ type Viewer struct {
 	cell               cell // where it was when the viewers were last sorted
 	// The flag is set while flagged is, and the buffer has left flaggedAt times.
 	flaggedAt uint64
+	lost      uint64 // the session's lost datagrams, at the last look
 	flagged   bool
 	deferred  bool // this step has sent something at priority None
 	moved     bool
