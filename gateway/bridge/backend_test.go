@@ -89,7 +89,7 @@ func TestTheBackendDecidesAuthentication(t *testing.T) {
 	d := decode[description](t, g.event("open", n.joinWith("asked", client.Config{Token: "secret-good"})))
 	equal(t, []string{d.Identity, d.Room}, "ada", "given")
 	_, err = n.try("r", client.Config{Token: "secret-banned"})
-	equal(t, []string{wantCode(t, err, session.CodeUnauthorized).Reason}, "banned")
+	equal(t, []string{wantCode(t, err, session.CodeUnauthorized)}, "banned")
 	_, err = n.try("r", client.Config{Token: "secret-empty"})
 	wantCode(t, err, session.CodeUnauthorized)
 	_, err = n.try("r", client.Config{Token: "secret-garbled"})

@@ -45,6 +45,7 @@ type Bridge struct {
 	commands  chan *nats.Msg
 	frames    chan *nats.Msg
 	nextPeer  func() uint32
+	gaps      map[gapReason]*atomic.Uint64
 	draining  atomic.Bool
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
@@ -66,7 +67,7 @@ func New(cfg Config) (*Bridge, error) {
 	}
 	b := &Bridge{
 		cfg: cfg, id: strings.ToLower(rand.Text()[:12]), log: cfg.Gateway.Logger, logBudget: rate.NewLimiter(1, 20),
-		share: cfg.peerShare(math.MaxInt), nextPeer: countedPeers(),
+		share: cfg.peerShare(math.MaxInt), nextPeer: countedPeers(), gaps: newGapCounters(),
 		members: make(map[string]*member), audiences: make(map[string]*audience), relays: make(map[string]*relay),
 	}
 	b.ctx, b.cancel = context.WithCancelCause(context.Background())

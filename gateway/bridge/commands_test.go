@@ -66,7 +66,7 @@ func TestJoinLeaveAndKick(t *testing.T) {
 
 	g.tell(g.to(waiting, "send"), "last words", "Priority", "low")
 	g.tell(g.to(waiting, "kick"), "cheating")
-	equal(t, []string{waiting.closedWith(session.CodeKicked).Reason}, "cheating")
+	equal(t, []string{waiting.closedWith(session.CodeKicked)}, "cheating")
 	waiting.hears("last words")
 	equal(t, waiting.texts(), "news", "last words")
 	g.tell("room.match.kick", "game over", "Code", "1001")

@@ -47,13 +47,13 @@ func equal[T comparable](t testing.TB, got []T, want ...T) {
 	}
 }
 
-func wantCode(t testing.TB, err error, code session.Code) *session.CloseError {
+func wantCode(t testing.TB, err error, code session.Code) (reason string) {
 	t.Helper()
 	why, ok := errors.AsType[*session.CloseError](err)
 	if !ok || why.Code != code {
 		t.Fatalf("got %v, want the code %v", err, code)
 	}
-	return why
+	return why.Reason
 }
 
 // log is a list that goroutines share.
@@ -309,7 +309,7 @@ func (p *player) holds(want ...string) {
 	})
 }
 
-func (p *player) closedWith(code session.Code) *session.CloseError {
+func (p *player) closedWith(code session.Code) (reason string) {
 	p.t.Helper()
 	until(p.t, "the close", func() bool { return p.Context().Err() != nil })
 	return wantCode(p.t, context.Cause(p.Context()), code)

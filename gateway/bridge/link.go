@@ -28,6 +28,7 @@ type link struct {
 	conn      *nats.Conn
 	prefix    string
 	connected atomic.Bool
+	dropped   atomic.Uint64
 	wake      chan struct{}
 	done      chan struct{}
 
@@ -106,6 +107,7 @@ func (l *link) onError(_ *nats.Conn, sub *nats.Subscription, err error) {
 // numbering then shows.
 func (l *link) publish(msg *nats.Msg) {
 	if !l.push(step{msg: msg}, len(msg.Data)+queueCost) {
+		l.dropped.Add(1)
 		l.bridge.warn("dropped a message: 64 MiB are waiting for NATS")
 	}
 }
@@ -155,8 +157,10 @@ func (l *link) run() {
 		for _, s := range batch {
 			if s.run != nil {
 				s.run()
-			} else if err := l.conn.PublishMsg(s.msg); err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) {
-				l.bridge.warn("cannot publish to NATS", "error", err)
+			} else if err := l.conn.PublishMsg(s.msg); err != nil {
+				if l.dropped.Add(1); !errors.Is(err, nats.ErrReconnectBufExceeded) { // an outage is logged once
+					l.bridge.warn("cannot publish to NATS", "error", err)
+				}
 			}
 		}
 		clear(batch)

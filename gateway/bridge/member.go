@@ -141,6 +141,7 @@ func (m *member) gap(reason gapReason) {
 	if m.gaps[reason] = recent; recent {
 		return
 	}
+	m.bridge.gaps[reason].Add(1)
 	m.notify(session.Event{Type: session.EventGap, Reason: string(reason)})
 	time.AfterFunc(m.bridge.cfg.Heartbeat, func() {
 		m.mu.Lock()

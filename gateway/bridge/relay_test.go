@@ -146,7 +146,7 @@ func TestRoomNamesStayNames(t *testing.T) {
 func TestAdmission(t *testing.T) {
 	n := serve(t, bridge.Config{RoomSize: 2})
 	_, err := n.try(strings.Repeat("x", 129), client.Config{})
-	if why := wantCode(t, err, session.CodeUnauthorized); !strings.Contains(why.Reason, "128") {
+	if why := wantCode(t, err, session.CodeUnauthorized); !strings.Contains(why, "128") {
 		t.Error(why)
 	}
 	a, b := n.join(""), n.join("lobby")

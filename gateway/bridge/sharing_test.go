@@ -2,9 +2,11 @@ package bridge_test
 
 import (
 	"fmt"
+	"net"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -48,6 +50,9 @@ func TestALostReliableMessageIsReportedToBothEnds(t *testing.T) {
 	a.say("next", session.Options{})
 	b.hears("next")
 	equal(t, b.texts(), "next")
+	if stats := there.Stats(); stats.Gaps["from-peers"] != 1 || stats.Rooms != 1 {
+		t.Errorf("the statistics are %+v", stats)
+	}
 }
 
 func TestLostStateIsRepairedWithoutAGap(t *testing.T) {
@@ -120,6 +125,43 @@ func TestRoomsOutliveARestartOfNATS(t *testing.T) {
 	if slices.Contains(b.texts(), "during") || here.Ready() != nil {
 		t.Errorf("got %v, and readiness is %v", b.texts(), here.Ready())
 	}
+}
+
+// stallable is a connection whose writes wait while the test holds the lock.
+type stallable struct {
+	net.Conn
+	stall *sync.Mutex
+}
+
+func (s stallable) Dial(network, addr string) (_ net.Conn, err error) {
+	s.Conn, err = net.Dial(network, addr)
+	return s, err
+}
+
+func (s stallable) Write(p []byte) (int, error) {
+	s.stall.Lock()
+	defer s.stall.Unlock()
+	return s.Conn.Write(p)
+}
+
+func TestAStalledNATSStallsNoLocalPeer(t *testing.T) {
+	var stall sync.Mutex
+	url := startNATS(t).ClientURL()
+	here := serve(t, bridge.Config{NATS: url, NATSOptions: []nats.Option{nats.SetCustomDialer(stallable{stall: &stall})}})
+	a, far := here.join("r"), serve(t, bridge.Config{NATS: url}).join("r")
+	meet(a, far)
+
+	stall.Lock()
+	resume := sync.OnceFunc(stall.Unlock)
+	defer resume()
+	a.say(strings.Repeat("x", 100<<10), session.Options{}) // more than the client buffers
+	here.join("another room").leave()
+	neighbour := here.join("r")
+	a.say("last", session.Options{})
+	neighbour.hears("last")
+	equal(t, far.texts())
+	resume()
+	far.hears("last")
 }
 
 func TestAGatewayReceivesOnlyItsOwnRooms(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/piggyback/piggyback/gateway/bridge"
 	"github.com/piggyback/piggyback/web/dashboard"
-	"github.com/piggyback/piggyback/web/metrics"
 )
 
 // ServeAdmin serves the dashboard, the metrics and the health checks until stop is
@@ -21,7 +20,7 @@ func ServeAdmin(l net.Listener, b *bridge.Bridge, token string, simulator bool) 
 	}
 	board, mux := dashboard.New(b.Gateway(), cfg), health(b.Ready)
 	mux.Handle("/dashboard/", guard(token, board))
-	mux.Handle("GET /metrics", guard(token, metrics.Handler(b.Gateway())))
+	mux.Handle("GET /metrics", guard(token, metricsHandler(b)))
 	mux.Handle("GET /{$}", http.RedirectHandler("/dashboard/", http.StatusFound))
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10}
 	go func() { _ = server.Serve(l) }() // it retries what can be retried, and Close ends it

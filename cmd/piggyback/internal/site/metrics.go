@@ -1,0 +1,39 @@
+package site
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/piggyback/piggyback/gateway/bridge"
+	"github.com/piggyback/piggyback/web/metrics"
+)
+
+var (
+	readyMetric   = prometheus.NewDesc("piggyback_bridge_ready", "1 if /readyz answers 200.", nil, nil)
+	roomsMetric   = prometheus.NewDesc("piggyback_bridge_rooms", "Rooms with a member on this gateway.", nil, nil)
+	gapsMetric    = prometheus.NewDesc("piggyback_bridge_gaps_total", "Gap events sent to clients.", []string{"reason"}, nil)
+	droppedMetric = prometheus.NewDesc("piggyback_bridge_dropped_total", "Messages that could not be handed to NATS.", nil, nil)
+)
+
+// metricsHandler serves the bridge's metrics beside the gateway's.
+func metricsHandler(b *bridge.Bridge) http.Handler {
+	own := prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		stats, ready := b.Stats(), 0.0
+		if b.Ready() == nil {
+			ready = 1
+		}
+		out <- prometheus.MustNewConstMetric(readyMetric, prometheus.GaugeValue, ready)
+		out <- prometheus.MustNewConstMetric(roomsMetric, prometheus.GaugeValue, float64(stats.Rooms))
+		out <- prometheus.MustNewConstMetric(droppedMetric, prometheus.CounterValue, float64(stats.Dropped))
+		for reason, count := range stats.Gaps {
+			out <- prometheus.MustNewConstMetric(gapsMetric, prometheus.CounterValue, float64(count), reason)
+		}
+	})
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(own, metrics.NewCollector(b.Gateway()),
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8})
+}
