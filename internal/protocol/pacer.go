@@ -10,6 +10,8 @@ const (
 	initialWindow = 16 << 10
 	minWindow     = 2 << 10
 	maxWindow     = 2 << 20
+	// minDatagram keeps the packets' own headers to a tenth of the link.
+	minDatagram = 512
 	// maxBatches bounds the memory that tiny unacknowledged batches can hold.
 	maxBatches = 4096
 	// epochLength is how often the path's own delay is measured afresh.
@@ -68,6 +70,12 @@ func (p *pacer) limit() int {
 }
 
 func (p *pacer) open() bool { return p.inFlight < p.limit() && p.batches < maxBatches }
+
+// enough reports whether a datagram of this size should take no further message. On a
+// narrow link a full one takes so long to cross that urgent messages would age behind it.
+func (p *pacer) enough(now int64, size int) bool {
+	return p.limited(now) && size > max(p.limit()/8, minDatagram)
+}
 
 func (p *pacer) limited(now int64) bool { return now-p.limitedAt < limitedFor }
 

@@ -140,6 +140,9 @@ func (e *Endpoint) fillDatagram(now int64, flow int, c *encoder) bool {
 			e.expire(now, it)
 			continue
 		}
+		if e.pacer.enough(now, len(c.body)) {
+			return true
+		}
 		if _, ok := c.add(it, false, nil); !ok {
 			return true
 		}

@@ -9,6 +9,8 @@ const maxJitter = 250;
 const initialWindow = 16384;
 const minWindow = 2048;
 const maxWindow = 2 << 20;
+/** Keeps the packets' own headers to a tenth of the link. */
+const minDatagram = 512;
 /** Bounds the memory that tiny unacknowledged batches can hold. */
 const maxBatches = 4096;
 /** How often the path's own delay is measured afresh. */
@@ -33,6 +35,11 @@ export interface Pacer {
   limit(): number;
   open(): boolean;
   limited(now: number): boolean;
+  /**
+   * Reports whether a datagram of this size should take no further message. On a narrow link a full one takes so long
+   * to cross that urgent messages would age behind it.
+   */
+  enough(now: number, size: number): boolean;
   /** Returns when the next batch may go, if the window is open. */
   readyAt(): number;
   target(): number;
@@ -119,6 +126,7 @@ export function newPacer(start: number): Pacer {
     open,
     limited,
     target,
+    enough: (now, size) => limited(now) && size > max(limit() >> 3, minDatagram),
     readyAt: () => trunc(nextAt),
     sent(now, weight) {
       p.inFlight += weight;

@@ -82,7 +82,7 @@ function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boole
       expire(e, it);
       continue;
     }
-    if (!c.add(it)) return true;
+    if (e.pacer.enough(now, c.body.length) || !c.add(it)) return true;
     const what = dequeue(e, it);
     carry(c.batch, what);
     if (what.key) it.number = c.batch.number;
