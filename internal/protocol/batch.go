@@ -93,12 +93,7 @@ func (l *sendLane) push(b *batch) {
 	l.nextNumber++
 }
 
-func (e *Endpoint) lane(i int) *sendLane {
-	if e.lanes[i] == nil {
-		e.lanes[i] = new(sendLane)
-	}
-	return e.lanes[i]
-}
+func (e *Endpoint) lane(i int) *sendLane { return made(&e.lanes[i]) }
 
 // newBatch starts the next batch of a lane. It takes its number when pushed.
 func (e *Endpoint) newBatch(lane int) encoder {

@@ -21,7 +21,7 @@ type tally struct{ messages, bytes int }
 // buffer holds the unsent messages. They wait until the buffer leaves, and are
 // then due until the link takes them.
 type buffer struct {
-	flows     [flowCount]flow
+	flows     [flowCount]*flow
 	used      uint64 // a bit for each flow that holds something
 	nextOrder int64
 	dueBefore int64 // items of a lower order are due
@@ -41,11 +41,22 @@ func each(mask uint64) iter.Seq[int] {
 	}
 }
 
+// made returns *p, which it allocates on first use. Most sessions use few of their
+// flows, lanes and channels, and a gateway holds thousands of sessions.
+func made[T any](p **T) *T {
+	if *p == nil {
+		*p = new(T)
+	}
+	return *p
+}
+
+func (b *buffer) flow(i int) *flow { return made(&b.flows[i]) }
+
 func (b *buffer) listOf(it *item) *list {
 	if it.order < b.dueBefore {
-		return &b.flows[it.flow].due
+		return &b.flow(int(it.flow)).due
 	}
-	return &b.flows[it.flow].waiting
+	return &b.flow(int(it.flow)).waiting
 }
 
 // count adds it to the tallies, or with a sign of -1 takes it out.
@@ -81,7 +92,7 @@ func (b *buffer) restore(it *item) {
 
 func (b *buffer) remove(it *item) {
 	b.listOf(it).remove(it)
-	if f := &b.flows[it.flow]; f.due.head == nil && f.waiting.head == nil {
+	if f := b.flow(int(it.flow)); f.due.head == nil && f.waiting.head == nil {
 		b.used &^= 1 << it.flow
 	}
 	b.count(it, -1)
@@ -92,7 +103,7 @@ func (b *buffer) remove(it *item) {
 // towards the back of an ordered flow, so the walk ends at the first that is
 // high enough.
 func (b *buffer) promote(flow, rank uint8) {
-	f := &b.flows[flow]
+	f := b.flow(int(flow))
 	for _, it := range [...]*item{f.waiting.tail, f.due.tail} {
 		for ; it != nil && it.rank > rank; it = it.prev {
 			b.count(it, -1)
@@ -105,7 +116,7 @@ func (b *buffer) promote(flow, rank uint8) {
 // leave makes everything due.
 func (b *buffer) leave() {
 	for i := range each(b.used) {
-		b.flows[i].due.takeAll(&b.flows[i].waiting)
+		b.flow(i).due.takeAll(&b.flow(i).waiting)
 	}
 	b.dueBefore = b.nextOrder
 	b.waiting = [ranks]tally{}
@@ -117,7 +128,7 @@ func (b *buffer) leave() {
 func (b *buffer) items(due bool) iter.Seq[*item] {
 	return func(yield func(*item) bool) {
 		for i := range each(b.used) {
-			for part, it := range [...]*item{b.flows[i].due.head, b.flows[i].waiting.head} {
+			for part, it := range [...]*item{b.flow(i).due.head, b.flow(i).waiting.head} {
 				for it != nil && (due || part == 1) {
 					next := it.next
 					if !yield(it) {

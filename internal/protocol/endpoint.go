@@ -33,7 +33,7 @@ type Endpoint struct {
 	raised       bool
 	sweepAt      int64 // when to look for expired messages
 	backlog      int
-	nextSequence [session.Channels]int64
+	nextSequence *[session.Channels]int64
 	keys         map[keyID]*item
 	liveKeys     int
 	stepKeys     []*item // those of the last express step, in its order

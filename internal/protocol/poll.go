@@ -134,7 +134,7 @@ func (e *Endpoint) sendDue(now int64, out *Output) {
 
 // fillDatagram moves a flow's due messages into c, and reports whether c filled.
 func (e *Endpoint) fillDatagram(now int64, flow int, c *encoder) bool {
-	for due := &e.buf.flows[flow].due; due.head != nil; {
+	for due := &e.buf.flow(flow).due; due.head != nil; {
 		it := due.head
 		if it.expires <= now {
 			e.expire(now, it)
@@ -205,7 +205,7 @@ func (e *Endpoint) fillStream(now int64, lane int, c *encoder) {
 		l.cut = cutMessage{}
 		e.cutLanes &^= 1 << lane
 	}
-	for due := &e.buf.flows[lane].due; due.head != nil && l.cut.rest == nil; {
+	for due := &e.buf.flow(lane).due; due.head != nil && l.cut.rest == nil; {
 		it := due.head
 		if it.expires <= now {
 			e.expire(now, it)

@@ -38,11 +38,11 @@ type receiveLane struct {
 
 // receiver is the receiving side of a session.
 type receiver struct {
-	lanes        [StreamLanes]receiveLane
+	lanes        [StreamLanes]*receiveLane
 	used         uint64
 	datagrams    spans
 	keys         keyTable
-	nextSequence [session.Channels]int64
+	nextSequence *[session.Channels]int64
 
 	// The window. Streams are held to it by credit. Datagrams can be lost, which
 	// would leak credit, so a full receiver drops them instead.
@@ -163,7 +163,7 @@ func (e *Endpoint) raiseFloor(floor int64) {
 }
 
 func (e *Endpoint) receiveStream(now int64, lane byte, r *reader) (int, error) {
-	l := &e.in.lanes[lane]
+	l := made(&e.in.lanes[lane])
 	number := r.varint(l.next)
 	if r.bad {
 		return 0, malformed("lane %d skipped batch %d", lane, l.next)
@@ -301,7 +301,7 @@ func (e *Endpoint) deliver(now int64, rec *record, stream, owned bool) error {
 		e.sink.Event(ev, cost)
 		return nil
 	case sequenced(rec.Delivery):
-		if fresh = rec.sequence >= in.nextSequence[rec.Channel]; fresh {
+		if fresh = rec.sequence >= made(&in.nextSequence)[rec.Channel]; fresh {
 			in.nextSequence[rec.Channel] = rec.sequence + 1
 		}
 	case rec.Delivery == session.Latest:

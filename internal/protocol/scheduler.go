@@ -83,7 +83,7 @@ func (e *Endpoint) sendable() uint64 {
 
 // nextRank returns the rank at which a flow would send, or ranks if it cannot.
 func (e *Endpoint) nextRank(flow int) uint8 {
-	head := e.buf.flows[flow].due.head
+	head := e.buf.flow(flow).due.head
 	rank := uint8(ranks)
 	if head != nil && (flow >= flowDatagram || e.affordable(head)) {
 		rank = head.rank
@@ -109,7 +109,7 @@ func (e *Endpoint) nextRank(flow int) uint8 {
 // starved reports whether a due message waits for the peer's window.
 func (e *Endpoint) starved() bool {
 	for i := range each(e.buf.used & (1<<flowDatagram - 1)) {
-		if head := e.buf.flows[i].due.head; head != nil && !e.affordable(head) {
+		if head := e.buf.flow(i).due.head; head != nil && !e.affordable(head) {
 			return true
 		}
 	}

@@ -64,7 +64,7 @@ func (e *Endpoint) enqueue(now int64, data []byte, o *session.Options, shared bo
 	it.queuedRank = it.rank
 	it.channel = channelOf(o)
 	if sequenced(o.Delivery) {
-		it.number = e.nextSequence[it.channel]
+		it.number = made(&e.nextSequence)[it.channel]
 		e.nextSequence[it.channel]++
 	}
 	if droppable(o.Delivery) {

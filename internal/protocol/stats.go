@@ -33,7 +33,7 @@ func (e *Endpoint) Stats(now int64) session.Stats {
 		}
 	}
 	for i := range each(e.buf.used) {
-		for _, l := range [...]list{e.buf.flows[i].due, e.buf.flows[i].waiting} {
+		for _, l := range [...]list{e.buf.flow(i).due, e.buf.flow(i).waiting} {
 			// Only an ordered flow mixes ranks, so elsewhere the head is the oldest.
 			for it := l.head; it != nil; it = it.next {
 				q := &s.Queues[it.rank]

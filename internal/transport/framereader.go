@@ -7,6 +7,8 @@ import (
 	"github.com/piggyback/piggyback/internal/protocol"
 )
 
+const minRead = 64
+
 // frameReader cuts a stream at the ends of frames.
 type frameReader struct {
 	stream io.Reader
@@ -43,7 +45,7 @@ func (r *frameReader) next(one bool) ([]byte, error) {
 		case err != nil:
 			return nil, err
 		}
-		r.buf = slices.Grow(r.buf, max(2*size-len(r.buf), 64))
+		r.buf = slices.Grow(r.buf, max(2*size-len(r.buf), minRead))
 		n, err := r.stream.Read(r.buf[len(r.buf):cap(r.buf)])
 		r.buf = r.buf[:len(r.buf)+n]
 		if n == 0 && err != nil {
@@ -52,5 +54,8 @@ func (r *frameReader) next(one bool) ([]byte, error) {
 	}
 }
 
-// shrink frees the space that a large frame took.
-func (r *frameReader) shrink() { r.buf, r.used = append([]byte(nil), r.buf[r.used:]...), 0 }
+// shrink frees the space that a large frame took. It leaves enough for the next
+// read, since allocating there would double an idle reader's stack.
+func (r *frameReader) shrink() {
+	r.buf, r.used = append(make([]byte, 0, minRead), r.buf[r.used:]...), 0
+}
