@@ -12,7 +12,7 @@ const maxBytes = 300_000;
 const demo = await start("./cmd/piggyback", "demo", "--addr=127.0.0.1:0", "--bots=1");
 const browser = await chromium.launch(config.projects?.[0].use?.launchOptions);
 try {
-  const game = await browser.newPage({ viewport: { width: 900, height: 600 } });
+  const game = await browser.newPage({ viewport: { width: 320, height: 480 } });
   await game.goto(demo.url);
   const link = await game.locator('#my-session[href*="/sessions/"]').getAttribute("href");
   const page = await browser.newPage({
@@ -21,21 +21,31 @@ try {
     colorScheme: "dark",
     reducedMotion: "reduce",
   });
-  await page.goto(demo.url + link);
-  await page.getByRole("button", { name: "Mobile" }).click();
-  await page.mouse.move(0, 0);
+  await page.goto(`${demo.url}${link}?show=late`);
+  await page.request.post(`${demo.url}${link}/link`, { form: { loss: 0.5, delay: 30, jitter: 10 } });
 
-  // Under the Flag policy what is off screen waits. Wander until the map is quiet enough to show that.
+  // Under the Flag policy what is off screen waits. A small screen in a corner of the map shows that best.
   await game.locator("#policy-flag").check();
-  const longRides = page.locator("#flushes tr:nth-child(-n + 9):has([data-column=riders] .load):has(.late)");
-  for (let round = 0; round < 4 || (round < 60 && (await longRides.count()) < 3); round++) {
-    await game.locator("#stage").focus();
-    await game.keyboard.press("dsaw"[Math.floor(round / 6) % 4], { delay: 600 });
+  await game.locator("#stage").focus();
+  await game.keyboard.press("a+w", { delay: 12_000 });
+  // The drones wander at random, so keep the moment that has the most waiting to show.
+  let best = -1;
+  for (let round = 0; round < 30; round++) {
     await game.locator("#chat-text").fill("over here");
     await game.keyboard.press("Enter");
-    await game.waitForTimeout(2000);
+    await game.waitForTimeout(500);
+    const { at, flushes } = await (await page.request.get(`${demo.url}${link}/trace.json`)).json();
+    const shown = flushes.filter((f) => f.at > at - 10_000).flatMap((f) => f.priorities);
+    const waits = shown.filter((p) => p.longestWaitMs > 300).length;
+    const score = waits + 3 * (await page.locator(".gauge:not(.idle)").count());
+    if (round >= 5 && score > best) {
+      best = score;
+      await page.screenshot({ path });
+    }
+    await game.waitForTimeout(round % 3 ? 400 : 1000);
+    await game.locator("#stage").focus();
+    await game.keyboard.press(round % 2 ? "a" : "d", { delay: round % 3 ? 150 : 500 });
   }
-  await page.screenshot({ path });
 } finally {
   await browser.close();
   await demo.stop();

@@ -24,7 +24,7 @@ type Config struct {
 	ChannelName func(delivery session.Delivery, channel int) string
 	// Recorded is how many open sessions have their history kept: those that were
 	// looked at lately, then the newest. Any other starts when its page is opened.
-	// Default: 200.
+	// Default: 128.
 	Recorded int
 	// Viewers is how many pages may be live at once. Default: 32.
 	Viewers int
@@ -33,7 +33,7 @@ type Config struct {
 func (c Config) withDefaults() Config {
 	c.Prefix = strings.TrimSuffix(path.Clean("/"+cmp.Or(c.Prefix, "/dashboard")), "/")
 	c.Hosts = slices.Clone(c.Hosts)
-	c.Recorded = cmp.Or(max(c.Recorded, 0), 200)
+	c.Recorded = cmp.Or(max(c.Recorded, 0), 128)
 	c.Viewers = cmp.Or(max(c.Viewers, 0), 32)
 	return c
 }

@@ -25,7 +25,7 @@ import (
 const (
 	benchSessions = 1000
 	benchTick     = 50 * time.Millisecond
-	benchPhase    = 2 * time.Second
+	benchPhase    = time.Second
 	// clientsOf makes the test binary the clients of the gateway at this URL.
 	clientsOf = "DASHBOARD_BENCHMARK_URL"
 )
@@ -48,16 +48,19 @@ func runClients(url string) error {
 	}
 	fmt.Println("ready")
 	for paths := bufio.NewScanner(os.Stdin); paths.Scan(); {
-		response, err := http.Get(url + paths.Text())
-		if err != nil {
-			return err
-		}
-		go func() {
-			_, _ = io.Copy(io.Discard, response.Body)
-			_ = response.Body.Close()
-		}()
+		go fetch(url + paths.Text()) //nolint:errcheck // the gateway counts its viewers
 	}
 	return nil
+}
+
+func fetch(url string) error {
+	response, err := http.Get(url)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	_, err = io.Copy(io.Discard, response.Body)
+	return err
 }
 
 // BenchmarkCost measures what a dashboard adds to a gateway's CPU time. Its 1,000
@@ -132,7 +135,7 @@ func newRig(b *testing.B, messages int) *rig {
 	_, err = bufio.NewReader(stdout).ReadString('\n')
 	must(b, err)
 	r.streams = stdin
-	r.play(benchPhase)
+	r.play(3 * benchPhase)
 	return r
 }
 
@@ -161,14 +164,7 @@ func (r *rig) measure(mounted, open bool) float64 {
 	}
 	runtime.GC() // of the last phase
 	r.play(benchPhase / 4)
-	sent, before := r.gateway.Stats().MessagesSent, cpuTime(r.b)
-	r.play(benchPhase)
-	used := cpuTime(r.b) - before
-
-	want := uint64(benchSessions * r.messages * int(benchPhase/benchTick))
-	if sent = r.gateway.Stats().MessagesSent - sent; sent < want*9/10 {
-		r.b.Fatalf("only %d of %d messages were sent", sent, want)
-	}
+	used := r.timePlay()
 	if open {
 		if n := len(r.board.Load().viewers); n != 2 {
 			r.b.Fatalf("%d pages are open", n)
@@ -178,15 +174,31 @@ func (r *rig) measure(mounted, open bool) float64 {
 	return 1000 * used.Seconds() / benchPhase.Seconds()
 }
 
+// timePlay starts again if a busy machine made the clients fall behind, since values
+// are then replaced and not sent.
+func (r *rig) timePlay() time.Duration {
+	want := uint64(benchSessions * r.messages * int(benchPhase/benchTick))
+	for range 20 {
+		sent, before := r.gateway.Stats().MessagesSent, cpuTime(r.b)
+		r.play(benchPhase)
+		if used := cpuTime(r.b) - before; r.gateway.Stats().MessagesSent-sent >= want*98/100 {
+			return used
+		}
+	}
+	r.b.Fatal("the clients cannot keep up on this machine")
+	return 0
+}
+
 // fillHistories spares each phase the half minute that a new dashboard needs to
 // reach its steady state, in which a session's page has the most to draw.
 func fillHistories(board *Dashboard, messages int) {
 	f := crowd(messages)
 	f.Messages = f.Messages[:messages]
+	flushes := max(keptFlushes, keptMessages/messages+1)
 	for _, e := range board.sessions.withHistory() {
-		at := board.now().minus(keptMessages * benchTick)
+		at := board.now().minus(time.Duration(flushes) * benchTick)
 		r := newRecorder(func() instant { return at })
-		for range keptMessages {
+		for range flushes {
 			at = at.minus(-benchTick)
 			r.Flushed(f)
 		}
@@ -197,11 +209,7 @@ func fillHistories(board *Dashboard, messages int) {
 
 func (r *rig) timePage() {
 	start := time.Now()
-	response, err := http.Get(r.url + "/dashboard/?sort=rtt")
-	must(r.b, err)
-	_, err = io.Copy(io.Discard, response.Body)
-	must(r.b, err)
-	must(r.b, response.Body.Close())
+	must(r.b, fetch(r.url+"/dashboard/?sort=rtt"))
 	r.pageTimes = append(r.pageTimes, 1000*time.Since(start).Seconds())
 }
 
