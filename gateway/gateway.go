@@ -154,17 +154,20 @@ func (g *Gateway) checkEmptied() {
 }
 
 // shed closes the sessions with the largest backlogs until the rest fit the budget.
+// What has grown since it looked is left to the next call, which knows whose it is.
 func (g *Gateway) shed() {
-	sessions := g.Sessions()
+	sessions, seen := g.Sessions(), int64(0)
 	backlogs := make(map[*Session]int, len(sessions))
 	for _, s := range sessions {
 		backlogs[s] = s.Backlog()
+		seen += int64(backlogs[s])
 	}
 	slices.SortFunc(sessions, func(a, b *Session) int { return backlogs[b] - backlogs[a] })
 	for _, s := range sessions {
-		if g.group.Backlog() <= g.limits.Backlog {
+		if min(seen, g.group.Backlog()) <= g.limits.Backlog {
 			return
 		}
+		seen -= int64(backlogs[s])
 		s.driver.Abort(&session.CloseError{
 			Code:   session.CodeOverloaded,
 			Reason: "the gateway held too much unsent data, and this session the most",

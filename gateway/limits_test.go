@@ -286,3 +286,24 @@ func TestOtherProtocolVersion(t *testing.T) {
 		wantCode(t, err, session.CodeVersion)
 	})
 }
+
+func TestGatewayBacklogSparesThoseWhoHoldNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := serve(t, gateway.Config{Limits: gateway.Limits{Backlog: 1 << 20}})
+		var idle, loaded []*player
+		for range 50 {
+			idle, loaded = append(idle, w.connect(session.WebSocket)), append(loaded, w.connect(session.WebSocket))
+		}
+		data := make([]byte, 900_000)
+		for _, p := range loaded { // the backlog grows while the largest are being closed
+			_ = p.server.Send(data, session.Options{})
+		}
+		pass(5 * time.Second)
+		for _, p := range idle {
+			p.wantOpen(t)
+		}
+		if w.Stats().Closes[session.CodeOverloaded] == 0 {
+			t.Error("nobody was closed")
+		}
+	})
+}
