@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -288,5 +289,37 @@ func TestCloseThatCannotDeliverIsNotNormal(t *testing.T) {
 		p.Close(session.CodeNormal, "")
 		pass(time.Second)
 		p.wantClosed(t, session.CodeLost)
+	})
+}
+
+// lateHello is a WebSocket's connection that stalls just after the upgrade.
+type lateHello struct {
+	net.Conn
+	writes int
+}
+
+func (c *lateHello) Write(b []byte) (int, error) {
+	if c.writes++; c.writes > 1 {
+		return len(b), nil
+	}
+	return c.Conn.Write(b)
+}
+
+func TestResumeTriesAgainAfterAHelloThatCameLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := serve(t, gateway.Config{})
+		var dials atomic.Int32
+		p := w.join(client.Config{Transport: session.WebSocket, Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			conn, err := w.net.Host("10.0.1.1").Dial(ctx, network, addr)
+			if dials.Add(1) == 2 {
+				conn = &lateHello{Conn: conn}
+			}
+			return conn, err
+		}})
+		p.server.Cut()
+		pass(15 * time.Second)
+		if p.wantOpen(t); p.Stats().Resumes != 1 || w.Stats().Refusals[session.CodeHelloTimeout] != 1 {
+			t.Errorf("%d resumes, and the refusals %v", p.Stats().Resumes, w.Stats().Refusals)
+		}
 	})
 }

@@ -146,7 +146,8 @@ func (s *Session) attempt(ctx context.Context, url string, hello protocol.Hello)
 		if g.conn.Transport() == session.WebTransport && ctx.Err() != nil {
 			s.webTransportAfter = time.Now().Add(avoidWebTransport)
 		}
-		return g, !errors.Is(err, session.ErrClosed), err
+		why, refused := errors.AsType[*session.CloseError](err)
+		return g, !refused || why.Code == session.CodeHelloTimeout, err
 	}
 	g.at = s.group.Now()
 	g.rtt = max(g.at-sentAt-g.welcome.Held, 0)
