@@ -29,12 +29,16 @@ func (g *Gateway) Watch(f func(s *Session, state session.State, err error)) (sto
 // owner is the Session as its driver sees it.
 type owner Session
 
+// announce guards each watcher apart, so that one's panic costs no other callback.
 func (o *owner) announce(state session.State, err error) {
 	o.gateway.mu.Lock()
 	watchers := o.gateway.watchers
 	o.gateway.mu.Unlock()
 	for _, w := range watchers {
-		w.f((*Session)(o), state, err)
+		func() {
+			defer o.driver.CloseOnPanic()
+			w.f((*Session)(o), state, err)
+		}()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/piggyback/piggyback/gateway"
@@ -259,6 +260,21 @@ func TestEventsWatchersAndTotals(t *testing.T) {
 		}
 		if stats := w.Stats(); stats.Opened != 2 || stats.Resumes != 1 || stats.Closes[session.CodeGame] != 1 || stats.Handshakes != 0 {
 			t.Errorf("%+v", stats)
+		}
+	})
+}
+
+func TestWatcherThatPanicsCostsNoCallback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := serve(t, gateway.Config{})
+		w.Watch(func(*gateway.Session, session.State, error) { panic("a bug in a tool") })
+		var states []session.State
+		w.Watch(func(_ *gateway.Session, state session.State, _ error) { states = append(states, state) })
+		p := w.connect(session.WebSocket)
+		pass(time.Second)
+		p.wantClosed(t, session.CodeInternal)
+		if events, _ := p.atServer.history(); !slices.Equal(events, []string{"connect", "close"}) || len(states) != 2 {
+			t.Errorf("the game saw %v, and another watcher %v", events, states)
 		}
 	})
 }

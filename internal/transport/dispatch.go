@@ -94,13 +94,16 @@ func (s *Session) advance(c *call) bool {
 	return false
 }
 
+// CloseOnPanic, deferred, ends a callback's panic and the session with it.
+func (s *Session) CloseOnPanic() {
+	if p := recover(); p != nil {
+		s.group.Logger.Error("a callback panicked, so its session is closed", "panic", p, "stack", string(debug.Stack()))
+		s.Close(&session.CloseError{Code: session.CodeInternal, Reason: "a callback panicked"}, true)
+	}
+}
+
 func (s *Session) invoke(c *call) {
-	defer func() {
-		if p := recover(); p != nil {
-			s.group.Logger.Error("a callback panicked, so its session is closed", "panic", p, "stack", string(debug.Stack()))
-			s.Close(&session.CloseError{Code: session.CodeInternal, Reason: "a callback panicked"}, true)
-		}
-	}()
+	defer s.CloseOnPanic()
 	switch c.kind {
 	case callMessage:
 		s.owner.Message(c.message)
