@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -113,14 +114,15 @@ func (l Limits) withDefaults() (Limits, error) {
 		l.HelloTimeout < 0 || l.Backlog < 0 {
 		return l, errors.New("a field of Limits is negative")
 	}
+	const most = math.MaxInt / httpPerHandshake // no multiple that is taken of it overflows
 	return Limits{
 		Sessions:           cmp.Or(l.Sessions, 20_000),
-		SessionsPerAddress: cmp.Or(l.SessionsPerAddress, 256),
-		Handshakes:         cmp.Or(l.Handshakes, 4096),
+		SessionsPerAddress: min(cmp.Or(l.SessionsPerAddress, 256), most),
+		Handshakes:         min(cmp.Or(l.Handshakes, 4096), most),
 		HelloTimeout:       cmp.Or(l.HelloTimeout, 5*time.Second),
 		Streams:            min(cmp.Or(l.Streams, protocol.StreamLanes), protocol.StreamLanes),
-		MessageRate:        cmp.Or(l.MessageRate, 10_000),
-		ByteRate:           cmp.Or(l.ByteRate, 2<<20),
+		MessageRate:        min(cmp.Or(l.MessageRate, 10_000), most),
+		ByteRate:           min(cmp.Or(l.ByteRate, 2<<20), most),
 		Backlog:            cmp.Or(l.Backlog, 1<<30),
 	}, nil
 }

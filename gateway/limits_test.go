@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"math"
 	"net"
 	"net/http"
 	"strings"
@@ -304,6 +305,25 @@ func TestGatewayBacklogSparesThoseWhoHoldNothing(t *testing.T) {
 		}
 		if w.Stats().Closes[session.CodeOverloaded] == 0 {
 			t.Error("nobody was closed")
+		}
+	})
+}
+
+func TestTheLargestIntMeansNoLimit(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		const most = math.MaxInt
+		p := serve(t, gateway.Config{
+			Limits: gateway.Limits{
+				Sessions: most, SessionsPerAddress: most, Handshakes: most, Streams: most,
+				MessageRate: most, ByteRate: most, Backlog: most,
+			},
+			Tuning:    session.Tuning{MaxKeys: most, MaxBacklog: most, FlushBytes: most},
+			OnMessage: echo,
+		}).connect(transport)
+		must(t, p.Send(nil, session.Options{Delivery: session.Latest}))
+		pass(time.Second)
+		if p.wantOpen(t); len(p.got()) != 1 {
+			t.Errorf("%d came back", len(p.got()))
 		}
 	})
 }

@@ -41,7 +41,7 @@ func NewConfig(t session.Tuning, gateway bool) (Config, error) {
 		Gateway: gateway,
 		Limits: Limits{
 			MaxMessage: maxMessage,
-			MaxKeys:    cmp.Or(t.MaxKeys, 65536),
+			MaxKeys:    min(cmp.Or(t.MaxKeys, 65536), math.MaxInt32/keySlack),
 			Window:     max(cmp.Or(t.Window, 2*maxMessage+4*creditReserve), maxMessage+2*creditReserve),
 		},
 		// QUIC packs datagrams first. This leaves streams room in every packet.
