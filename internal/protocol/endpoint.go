@@ -47,7 +47,9 @@ type Endpoint struct {
 	credit    credit
 	pacer     pacer
 	prober    prober
-	loss      float64
+	// acksEarned is one for each batch sent, less the acks that have come.
+	acksEarned int
+	loss       float64
 
 	in    receiver
 	clock clock

@@ -252,6 +252,7 @@ func (e *Endpoint) transmit(now int64, lane int, b *batch, out *Output) {
 		l.progressAt = now
 	}
 	e.busy |= 1 << lane
+	e.acksEarned = min(e.acksEarned+1, maxBatches)
 	b.sentAt, b.weight, b.resolved = now, len(b.body)+packetOverhead, e.pacer.resolved
 	typ := byte(lane)
 	ask := e.pacer.sent(now, b.weight) || b.urgent || e.closing.why != nil ||

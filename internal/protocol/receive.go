@@ -78,15 +78,18 @@ func (in *receiver) restart(now int64) {
 }
 
 // Receive takes whole frames from the connection, and keeps no reference to
-// them. Malformed bytes close the session. It returns how many messages it
-// decoded, counting a frame without any as one.
-func (e *Endpoint) Receive(now int64, data []byte) int {
+// them. Malformed bytes close the session. It returns the messages and bytes that
+// the peer chose to send: a frame without messages counts as one, and an ack that
+// a batch called for as nothing.
+func (e *Endpoint) Receive(now int64, data []byte) (messages, size int) {
 	if !e.attached {
-		return 0
+		return 0, 0
+	}
+	if len(data) == 0 {
+		messages = 1
 	}
 	e.heardAt = now
 	e.counters.BytesReceived += uint64(len(data))
-	count := 0
 	for len(data) > 0 && e.closing.phase != phaseDone {
 		frame, rest, err := SplitFrame(data)
 		n := 0
@@ -97,9 +100,13 @@ func (e *Endpoint) Receive(now int64, data []byte) int {
 			e.Abort(now, AsCloseError(err, session.CodeProtocol))
 			break
 		}
-		data, count = rest, count+max(n, 1)
+		if data = rest; frame[0] == typeAck && e.acksEarned > 0 {
+			e.acksEarned--
+		} else {
+			messages, size = messages+max(n, 1), size+len(frame)
+		}
 	}
-	return count
+	return messages, size
 }
 
 func (e *Endpoint) receiveFrame(now int64, typ byte, body []byte) (int, error) {

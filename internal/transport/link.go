@@ -122,9 +122,9 @@ func (l *link) take(frames []byte) {
 		return
 	}
 	now := s.group.Now()
-	messages := s.endpoint.Receive(now, frames)
+	messages, bytes := s.endpoint.Receive(now, frames)
 	s.heard = s.endpoint.Done()
-	if why := s.inbound.charge(now, max(messages, 1), len(frames)); why != nil {
+	if why := s.inbound.charge(now, messages, bytes); why != nil {
 		s.endpoint.Abort(now, why)
 	}
 	s.settle(now)
