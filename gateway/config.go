@@ -102,7 +102,8 @@ type Limits struct {
 	// protocol has. [session.CodeTooManyStreams].
 	Streams int
 	// MessageRate and ByteRate bound what one client sends in a second, with bursts
-	// of three seconds' worth. Defaults: 10,000 and 2 MiB. [session.CodeRateLimited].
+	// of three seconds' worth, or as many as it was out of reach. Defaults: 10,000
+	// and 2 MiB. [session.CodeRateLimited].
 	MessageRate, ByteRate int
 	// Backlog bounds all sessions' backlogs together, to within 4 KiB each. Past it
 	// the largest are closed. Default: 1 GiB. [session.CodeOverloaded].

@@ -2,11 +2,16 @@ package gateway_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/client"
 	"github.com/piggyback/piggyback/session"
 )
 
@@ -31,5 +36,34 @@ func TestAcksThatAnswerNothingAreRateLimited(t *testing.T) {
 		r.send(bytes.Repeat([]byte{0x30, 4, 0, 0, 0xff, 0}, 100)...)
 		pass(2 * time.Second)
 		w.record(id).wantClosed(t, session.CodeRateLimited)
+	})
+}
+
+func TestCatchingUpAfterAnOutageIsNotRateLimited(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		w := serve(t, gateway.Config{Limits: gateway.Limits{MessageRate: 100, ByteRate: 10_000}})
+		var tunnel atomic.Bool
+		p := w.join(client.Config{Transport: transport, Dial: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if tunnel.Load() {
+				return nil, errors.New("no signal")
+			}
+			return w.net.Host("10.0.1.1").Dial(ctx, network, addr)
+		}})
+		tunnel.Store(true)
+		w.net.Cut()
+		for range 20 * 50 {
+			must(t, p.Send(make([]byte, 100), session.Options{}))
+			pass(20 * time.Millisecond)
+		}
+		tunnel.Store(false)
+		pass(10 * time.Second)
+		if p.wantOpen(t); len(p.atServer.got()) != 1000 {
+			t.Fatalf("%d arrived", len(p.atServer.got()))
+		}
+		for range 5000 { // more than the time away has earned
+			must(t, p.Send(nil, session.Options{}))
+		}
+		pass(3 * time.Second)
+		p.wantClosed(t, session.CodeRateLimited)
 	})
 }

@@ -124,7 +124,7 @@ func (l *link) take(frames []byte) {
 	now := s.group.Now()
 	messages, bytes := s.endpoint.Receive(now, frames)
 	s.heard = s.endpoint.Done()
-	if why := s.inbound.charge(now, messages, bytes); why != nil {
+	if why := s.inbound.charge(now, messages, bytes, &s.group.Settings); why != nil {
 		s.endpoint.Abort(now, why)
 	}
 	s.settle(now)

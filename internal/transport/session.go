@@ -59,7 +59,7 @@ func (g *Group) NewSession(owner Owner, peer protocol.Limits, start, now int64) 
 	s := &Session{group: g, owner: owner, timerAt: protocol.Never, expiresAt: protocol.Never, epoch: -1}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.endpoint = protocol.New(&g.Protocol, peer, (*sink)(s), start, now)
-	s.inbound = newInboundLimit(g.MessageRate, g.ByteRate)
+	s.inbound = newInboundLimit(now, g.MessageRate, g.ByteRate)
 	s.calls.run = s.dispatch
 	return s
 }
