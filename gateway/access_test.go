@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/piggyback/piggyback/gateway"
 	"github.com/piggyback/piggyback/gateway/client"
@@ -139,4 +140,40 @@ func TestBadConfigNamesTheCause(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestAuthenticateThatIgnoresItsContextIsRefusedInTime(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		w := serve(t, gateway.Config{Authenticate: func(context.Context, *gateway.Request) (string, error) {
+			time.Sleep(20 * time.Second)
+			return "late", nil
+		}})
+		start := time.Now()
+		_, err := w.try("10.0.1.1", client.Config{Transport: transport})
+		if wantCode(t, err, session.CodeUnavailable); time.Since(start) > 6*time.Second {
+			t.Errorf("refused after %v", time.Since(start))
+		}
+		if pass(5 * time.Second); w.Stats().Handshakes != 1 {
+			t.Error("nothing bounds the calls that hang")
+		}
+		pass(20 * time.Second)
+		if stats := w.Stats(); stats.Opened != 0 || stats.Handshakes != 0 || stats.Refusals[session.CodeUnavailable] != 1 {
+			t.Errorf("after the late answer: %+v", stats)
+		}
+	})
+}
+
+func TestAuthenticateThatHangsDoesNotHoldUpServe(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		w := serve(t, gateway.Config{Authenticate: func(context.Context, *gateway.Request) (string, error) {
+			time.Sleep(time.Minute)
+			return "late", nil
+		}})
+		_, err := w.try("10.0.1.1", client.Config{Transport: transport, ConnectTimeout: time.Second})
+		wantCode(t, err, session.CodeUnreachable)
+		start := time.Now()
+		if must(t, w.stop()); time.Since(start) > 3*time.Second {
+			t.Errorf("Serve returned after %v", time.Since(start))
+		}
+	})
 }

@@ -78,12 +78,17 @@ func (g *Gateway) handshake(c transport.Conn, r *Request, originAllowed bool) {
 		why = g.admit(c, r, frame)
 	}
 	if why != nil {
-		g.countRefusal(why.Code)
-		g.log.Debug("refused a client", "addr", r.Addr, "code", why.Code.String())
-		transport.Refuse(c, why, awaiting)
+		g.refuse(c, r.Addr, why, awaiting)
 	}
 }
 
+func (g *Gateway) refuse(c transport.Conn, addr netip.Addr, why *session.CloseError, awaiting bool) {
+	g.countRefusal(why.Code)
+	g.log.Debug("refused a client", "addr", addr, "code", why.Code.String())
+	transport.Refuse(c, why, awaiting)
+}
+
+// admit returns a refusal that is yet to be sent, or nil once c is taken care of.
 func (g *Gateway) admit(c transport.Conn, r *Request, frame []byte) *session.CloseError {
 	heardAt := g.group.Now()
 	hello, err := protocol.ParseHello(frame)
@@ -102,9 +107,8 @@ func (g *Gateway) admit(c transport.Conn, r *Request, frame []byte) *session.Clo
 	}
 	r.Token, r.Params = hello.Token, hello.Params
 	s := &Session{gateway: g, id: strings.ToLower(rand.Text()[:16]), secret: rand.Text(), path: r.Path, addr: r.Addr}
-	if s.identity, err = g.authenticate(r); err != nil {
-		refusal := *protocol.AsCloseError(err, session.CodeUnauthorized)
-		return &refusal
+	if !g.authenticate(c, r, s) {
+		return nil
 	}
 	s.params, s.data = r.Params, r.Data
 	return g.open(c, s, hello.Limits, heardAt)
@@ -115,26 +119,46 @@ func (g *Gateway) refuseFull(why *session.CloseError, addr netip.Addr) *session.
 	return why
 }
 
-func (g *Gateway) authenticate(r *Request) (identity string, err error) {
+// authenticate gives s its identity, or refuses and closes c. The hook has a
+// goroutine of its own, since it may not heed its context.
+func (g *Gateway) authenticate(c transport.Conn, r *Request, s *Session) bool {
 	if g.cfg.Authenticate == nil {
-		return "", nil
+		return true
 	}
 	ctx, cancel := context.WithTimeout(g.stopping, g.limits.HelloTimeout)
 	defer cancel()
-	defer func() {
-		if p := recover(); p != nil {
-			g.log.Error("Authenticate panicked, so its client is refused", "panic", p, "stack", string(debug.Stack()))
-			err = &session.CloseError{Code: session.CodeInternal, Reason: "authentication failed unexpectedly"}
-		}
+	var err error
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		defer func() {
+			if p := recover(); p != nil {
+				g.log.Error("Authenticate panicked, so its client is refused", "panic", p, "stack", string(debug.Stack()))
+				err = &session.CloseError{Code: session.CodeInternal, Reason: "authentication failed unexpectedly"}
+			}
+		}()
+		s.identity, err = g.cfg.Authenticate(ctx, r)
 	}()
-	identity, err = g.cfg.Authenticate(ctx, r)
-	switch {
-	case err == nil || !errors.Is(err, ctx.Err()):
-		return identity, err
-	case g.stopping.Err() != nil:
-		return "", errStopping()
+	select {
+	case <-answered:
+	case <-ctx.Done():
 	}
-	return "", &session.CloseError{Code: session.CodeUnavailable, Reason: "authentication took too long"}
+	why := &session.CloseError{Code: session.CodeUnavailable, Reason: "authentication took too long"}
+	switch {
+	case g.stopping.Err() != nil:
+		why = errStopping()
+	case ctx.Err() != nil:
+	case err == nil:
+		return true
+	default:
+		why = protocol.AsCloseError(err, session.CodeUnauthorized)
+	}
+	g.refuse(c, s.addr, why, false)
+	select { // the handshake counts until then, which bounds the calls that hang
+	case <-answered:
+	case <-g.stopping.Done():
+	}
+	return false
 }
 
 // open starts s on c. Nobody can find the session before it is connected, so its
