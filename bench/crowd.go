@@ -18,10 +18,13 @@ func idleColumn(sessions int) string { return fmt.Sprintf("%% of a core, %d", se
 
 func runCrowd(r *runner, result *report.Result) error {
 	table := result.Table("crowd", "Contender")
-	var entries []entry
-	for _, sessions := range []int{smallCrowd, largeCrowd} {
+	// Connecting a large crowd takes both cores.
+	for _, size := range []struct{ sessions, abreast int }{{smallCrowd, 2}, {largeCrowd, 1}} {
+		var entries []entry
+		sessions := size.sessions
 		for _, name := range []string{
-			contender.BareWS, contender.PiggybackWS, contender.CentrifugeDelay, contender.CentrifugeDefault, contender.BareWT, contender.PiggybackWT,
+			contender.BareWS, contender.PiggybackWS, contender.CentrifugeDelay, contender.CentrifugeDefault,
+			contender.BareWT, contender.BareWTReading, contender.PiggybackWT,
 		} {
 			// Two of Piggyback's heartbeats.
 			t := trial.Trial{Work: &feed.Work{Contender: name, Sessions: sessions, Rooms: 1}, WarmUp: time.Second / 2, Time: 4 * time.Second}
@@ -30,9 +33,9 @@ func runCrowd(r *runner, result *report.Result) error {
 				table.Add(name, idleColumn(sessions), 100*f[trial.CPU])
 			}})
 		}
-	}
-	if err := r.interleave(entries, 2); err != nil {
-		return err
+		if err := r.interleave(entries, size.abreast); err != nil {
+			return err
+		}
 	}
 
 	for _, c := range []struct{ name, ours, bare string }{

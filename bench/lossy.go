@@ -61,7 +61,7 @@ func runLossy(r *runner, result *report.Result) error {
 
 	ours := p99.Median(contender.PiggybackWT, lossColumn(5))
 	result.AtMost("5% loss, WebTransport: p99 age, ms", ours, 160)
-	result.AtMost("5% loss, WebTransport: p99 age over Centrifuge's best on CUBIC", ours/p99.Least(lossColumn(5), centrifugesOn(cubic)...), 0.5)
+	result.AtMost("5% loss, WebTransport: p99 age over Centrifuge's best on CUBIC", ours/p99.Best(lossColumn(5), centrifugesOn(cubic)...).Median(), 0.5)
 	return nil
 }
 

@@ -22,15 +22,15 @@ var roomKinds = []struct {
 }
 
 const (
-	cpuPerMessage  = "CPU per message, ns"
-	framingBytes   = "Framing per message, bytes"
-	allocsPerFlush = "Allocations per session and tick"
+	cpuPerMessage = "CPU per message, ns"
+	framingBytes  = "Framing per message, bytes"
+	allocsPerSend = "Allocations per message to a room"
 )
 
 var centrifuges = []string{contender.CentrifugeDefault, contender.CentrifugeDelay, contender.CentrifugeStep}
 
 func runRooms(r *runner, result *report.Result) error {
-	const sessions = 400
+	const sessions, rooms = 400, 8
 	var entries []entry
 	for _, kind := range roomKinds {
 		table := result.Table("rooms-"+kind.name, kind.name)
@@ -39,13 +39,13 @@ func runRooms(r *runner, result *report.Result) error {
 			contender.CentrifugeDefault, contender.BareWT, contender.PiggybackWT,
 		} {
 			work := &feed.Work{
-				Contender: name, Sessions: sessions, Rooms: 8, Parts: []feed.Part{{Class: kind.class, Count: roomMessages, Every: 1}},
+				Contender: name, Sessions: sessions, Rooms: rooms, Parts: []feed.Part{{Class: kind.class, Count: roomMessages, Every: 1}},
 				MayLag: name == contender.BareWT && kind.class == contender.Latest,
 			}
 			entries = append(entries, entry{kind.name + ": " + name, trial.Trial{Work: work, WarmUp: time.Second, Time: 3 * time.Second}, func(f trial.Figures) {
 				table.Add(name, cpuPerMessage, f[trial.CPU]*1e9/f[feed.Delivered])
 				table.Add(name, framingBytes, f[feed.Framing])
-				table.Add(name, allocsPerFlush, f[trial.Allocations]*trial.Step.Seconds()/sessions)
+				table.Add(name, allocsPerSend, f[trial.Allocations]*trial.Step.Seconds()/(rooms*roomMessages))
 			}})
 		}
 	}
@@ -55,11 +55,11 @@ func runRooms(r *runner, result *report.Result) error {
 
 	for i, kind := range roomKinds {
 		t, ws, wt := result.Tables[i], contender.PiggybackWS, contender.PiggybackWT
-		result.AtMost(kind.name+", WebSocket: CPU over Centrifuge's best", t.Median(ws, cpuPerMessage)/t.Least(cpuPerMessage, centrifuges...), 0.7)
+		result.AtMost(kind.name+", WebSocket: CPU over Centrifuge's best", t.Median(ws, cpuPerMessage)/t.Best(cpuPerMessage, centrifuges...).Median(), 0.7)
 		result.AtMost(kind.name+", WebTransport: CPU over bare", t.Median(wt, cpuPerMessage)/t.Median(contender.BareWT, cpuPerMessage), kind.overBare)
 		result.AtMost(kind.name+": framing per message, bytes", max(t.Median(ws, framingBytes), t.Median(wt, framingBytes)), kind.framing)
-		// One allocation for each recipient would add 1 if it were by the flush, and 50 by the message.
-		result.AtMost(kind.name+", WebSocket: allocations per session and tick", t.Median(ws, allocsPerFlush), 0.5)
+		// Each Send makes one copy. One more for each recipient would add 50, or 1 if it were by the flush.
+		result.AtMost(kind.name+", WebSocket: allocations per Send to 50 members", t.Median(ws, allocsPerSend), 1.1)
 	}
 	return nil
 }

@@ -53,6 +53,7 @@ const (
 	PiggybackWT       = "Piggyback, WebTransport"
 	PiggybackWS       = "Piggyback, WebSocket"
 	BareWT            = "Bare WebTransport"
+	BareWTReading     = "Bare WebTransport, reading too"
 	BareWS            = "Bare WebSocket"
 	CentrifugeDefault = "Centrifuge, defaults"
 	CentrifugeDelay   = "Centrifuge, write delay"
@@ -64,7 +65,8 @@ const (
 var All = map[string]Contender{
 	PiggybackWT:       {servePiggyback, dialPiggyback("webtransport")},
 	PiggybackWS:       {servePiggyback, dialPiggyback("websocket")},
-	BareWT:            {serveBareWebTransport, dialBareWebTransport},
+	BareWT:            {bareWebTransport{}.serve, bareWebTransport{}.dial},
+	BareWTReading:     {bareWebTransport{reads: true}.serve, bareWebTransport{reads: true}.dial},
 	BareWS:            {serveBareWebSocket, dialBareWebSocket},
 	CentrifugeDefault: {tuning{}.serve, dialCentrifuge},
 	CentrifugeDelay:   {writeDelay.serve, dialCentrifuge},

@@ -24,8 +24,14 @@ func bareQUIC() *quic.Config {
 	return &quic.Config{EnableDatagrams: true, EnableStreamResetPartialDelivery: true, MaxIdleTimeout: 5 * time.Minute}
 }
 
-// serveBareWebTransport writes to a stream if the workload is Ordered, and otherwise datagrams.
-func serveBareWebTransport(setup Setup) (Server, error) {
+// bareWebTransport writes to a stream if the workload is Ordered, and otherwise datagrams.
+type bareWebTransport struct {
+	// reads makes the server able to hear its clients, as any game's must be: it
+	// reads datagrams and one stream, and accepts more streams.
+	reads bool
+}
+
+func (t bareWebTransport) serve(setup Setup) (Server, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -44,6 +50,15 @@ func serveBareWebTransport(setup Setup) (Server, error) {
 		if err != nil {
 			return
 		}
+		if t.reads {
+			stream, err := s.AcceptStream(context.Background())
+			if err != nil {
+				return
+			}
+			go func() { _, _ = stream.Read(make([]byte, 1)) }()
+			go func() { _, _ = s.ReceiveDatagram(context.Background()) }()
+			go func() { _, _ = s.AcceptUniStream(context.Background()) }()
+		}
 		if setup.PerStep[Ordered] == 0 {
 			b.join(r, s.SendDatagram)
 		} else if stream, err := s.OpenUniStream(); err == nil {
@@ -57,7 +72,7 @@ func serveBareWebTransport(setup Setup) (Server, error) {
 	return b, nil
 }
 
-func dialBareWebTransport(ctx context.Context, addr string, room int, receive func([]byte)) (Client, error) {
+func (t bareWebTransport) dial(ctx context.Context, addr string, room int, receive func([]byte)) (Client, error) {
 	dialer := &webtransport.Transport{
 		TLSClientConfig: &tls.Config{InsecureSkipVerify: true, NextProtos: []string{http3.NextProtoH3}},
 		QUICConfig:      bareQUIC(),
@@ -65,6 +80,15 @@ func dialBareWebTransport(ctx context.Context, addr string, room int, receive fu
 	_, s, err := dialer.Dial(ctx, "https://"+addr+"/?"+strconv.Itoa(room), nil) //nolint:bodyclose // the body is the session
 	if err != nil {
 		return nil, err
+	}
+	if t.reads {
+		stream, err := s.OpenStreamSync(ctx)
+		if err == nil {
+			_, err = stream.Write(nil) // which sends the stream's header
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	count := new(byteCount)
 	go func() {

@@ -15,7 +15,9 @@ func SetCongestion(l *net.TCPListener, name string) error {
 		return err
 	}
 	var refused error
-	err = raw.Control(func(fd uintptr) { refused = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, name) })
+	err = raw.Control(func(fd uintptr) {
+		refused = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, name)
+	})
 	if refused != nil {
 		return fmt.Errorf("this workload needs the kernel's TCP congestion control %q (modprobe tcp_%[1]s): %w", name, refused)
 	}

@@ -12,7 +12,7 @@ func TestTargetsFailOnMissesAndOnWhatWasNotMeasured(t *testing.T) {
 		table.Add("a", "ns", v)
 	}
 	r.AtMost("met", table.Median("a", "ns"), 2)
-	r.AtLeast("met", table.Least("ns", "absent", "a"), 2)
+	r.AtLeast("met", table.Best("ns", "absent", "a").Median(), 2)
 	if r.Misses() != 0 {
 		t.Fatalf("%+v", r.Targets)
 	}

@@ -50,15 +50,14 @@ func (t *Table) cells(row string) map[string]Runs {
 // Median returns NaN for what was not measured, which meets no target.
 func (t *Table) Median(row, column string) float64 { return t.cells(row)[column].Median() }
 
-// Least returns the lowest median among the rows that were measured.
-func (t *Table) Least(column string, rows ...string) float64 {
-	least := math.NaN()
+// Best returns the runs with the lowest median, among the rows that were measured.
+func (t *Table) Best(column string, rows ...string) (best Runs) {
 	for _, row := range rows {
-		if m := t.Median(row, column); m < least || math.IsNaN(least) {
-			least = m
+		if runs := t.cells(row)[column]; best == nil || runs.Median() < best.Median() {
+			best = runs
 		}
 	}
-	return least
+	return best
 }
 
 // Median is NaN if there are no runs.
