@@ -2,7 +2,11 @@ LINT_VERSION := 2.12.2
 LINT := .tools/lint-$(LINT_VERSION)/bin/golangci-lint
 NODE := node_modules/.package-lock.json
 
-.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated soak fuzz bench screenshot
+# As in a release, so that the linter, the browser tests and `make dist` share one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := $(GOFLAGS) -trimpath
+
+.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated check-promised promise dist soak fuzz bench screenshot
 
 # Every check. The browsers run last and alone, since they keep real time.
 test:
@@ -13,10 +17,10 @@ test:
 setup: programs $(NODE) $(LINT)
 	go mod download
 
-checks: test-go lint test-client check-generated
+checks: test-go lint test-client check-generated check-promised
 
 test-go:
-	go test -race ./...
+	CGO_ENABLED=1 go test -race ./...
 
 test-client: $(NODE)
 	npm test
@@ -36,6 +40,16 @@ generate: $(NODE)
 
 check-generated: $(NODE)
 	scripts/check-generated.sh
+
+check-promised: $(NODE)
+	go run ./scripts/promised
+
+promise: $(NODE)
+	go run ./scripts/promised -add
+
+dist: $(NODE)
+	rm -rf dist
+	scripts/dist.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 # Any number of seeded histories: of the protocol alone, and a hundredth as many of the whole stack.
 N ?= 100000

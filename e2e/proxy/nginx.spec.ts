@@ -1,18 +1,8 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { test as base, expect } from "@playwright/test";
-import { start } from "../support/server.js";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
+import { freePort, start } from "../support/server.js";
 
 const test = base.extend<{ udp: boolean; site: string }>({
   udp: [false, { option: true }],

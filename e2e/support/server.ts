@@ -1,9 +1,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
+export const root = fileURLToPath(new URL("../..", import.meta.url));
 const built = new Set<string>();
 
 /** Builds a Go main package, such as "./cmd/piggyback", once per run, and returns the binary's path. */
@@ -17,17 +18,26 @@ export function build(pkg: string): string {
 }
 
 export interface Server {
-  /** The origin of the first URL that it printed, such as "http://127.0.0.1:41234". */
+  /** What `ready` matched: by default the origin of the first URL that it printed, such as "http://127.0.0.1:41234". */
   url: string;
+  pid: number;
   /** All that it has printed so far, on stdout and stderr. */
   output(): string;
-  /** Signals it (default SIGTERM), and resolves when it has gone. After 10 s it is killed. */
-  stop(signal?: NodeJS.Signals): Promise<void>;
+  /** Signals it (default SIGTERM), and resolves with its exit status once it has gone. After 10 s it is killed. */
+  stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
 
-/** Builds and starts a Go program, and waits for it to print its URL. Ask it for the address 127.0.0.1:0. */
-export async function start(pkg: string, ...args: string[]): Promise<Server> {
-  const child = spawn(build(pkg), args, { cwd: root, stdio: ["ignore", "pipe", "pipe"] });
+interface Launch {
+  /** Its first group, in what the program prints, shows that it is ready. */
+  ready?: RegExp;
+  cwd?: string;
+  env?: Record<string, string>;
+}
+
+/** Starts a program, and waits until it is ready. */
+export async function launch(program: string, args: string[], options: Launch = {}): Promise<Server> {
+  const { ready = /(https?:\/\/[\w.:[\]-]+:\d+)\D/, cwd = root, env } = options;
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
   const kill = () => child.kill("SIGKILL");
   process.once("exit", kill);
   const closed = once(child, "close").finally(() => process.off("exit", kill));
@@ -36,20 +46,34 @@ export async function start(pkg: string, ...args: string[]): Promise<Server> {
     for (const stream of [child.stdout, child.stderr]) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         output += text;
-        const match = /https?:\/\/[\w.:[\]-]+:\d+(?=\D)/.exec(output);
-        if (match) resolve(match[0]);
+        const match = ready.exec(output);
+        if (match) resolve(match[1]);
       });
     }
-    closed.then(() => reject(new Error(`${pkg} ended without printing a URL:\n${output}`)), reject);
+    closed.then(() => reject(new Error(`${program} ended before it was ready:\n${output}`)), reject);
   });
   return {
     url,
+    pid: child.pid as number,
     output: () => output,
     async stop(signal = "SIGTERM") {
       child.kill(signal);
       const timer = setTimeout(kill, 10_000);
-      await closed;
+      const [status] = await closed;
       clearTimeout(timer);
+      return status;
     },
   };
+}
+
+/** Builds and starts a Go program, and waits for it to print its URL. Ask it for the address 127.0.0.1:0. */
+export const start = (pkg: string, ...args: string[]): Promise<Server> => launch(build(pkg), args);
+
+/** Finds a port for a program that cannot tell which one it chose. */
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
 }
