@@ -67,3 +67,14 @@ func TestCatchingUpAfterAnOutageIsNotRateLimited(t *testing.T) {
 		p.wantClosed(t, session.CodeRateLimited)
 	})
 }
+
+func TestPiecesOfALargeMessageAreNotMessages(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		p := serve(t, gateway.Config{Limits: gateway.Limits{MessageRate: 100}}).connect(transport)
+		must(t, p.Send(make([]byte, 1<<20), session.Options{}))
+		pass(5 * time.Second)
+		if p.wantOpen(t); len(p.atServer.got()) != 1 {
+			t.Error("it did not arrive")
+		}
+	})
+}

@@ -79,8 +79,8 @@ func (in *receiver) restart(now int64) {
 
 // Receive takes whole frames from the connection, and keeps no reference to
 // them. Malformed bytes close the session. It returns the messages and bytes that
-// the peer chose to send: a frame without messages counts as one, and an ack that
-// a batch called for as nothing.
+// the peer chose to send: a small frame without messages counts as one, and an ack
+// that a batch called for as nothing.
 func (e *Endpoint) Receive(now int64, data []byte) (messages, size int) {
 	if !e.attached {
 		return 0, 0
@@ -100,9 +100,12 @@ func (e *Endpoint) Receive(now int64, data []byte) (messages, size int) {
 			e.Abort(now, AsCloseError(err, session.CodeProtocol))
 			break
 		}
-		if data = rest; frame[0] == typeAck && e.acksEarned > 0 {
+		switch data = rest; {
+		case frame[0] == typeAck && e.acksEarned > 0:
 			e.acksEarned--
-		} else {
+		case len(frame) >= minDatagram: // such as a piece of a large message
+			messages, size = messages+n, size+len(frame)
+		default:
 			messages, size = messages+max(n, 1), size+len(frame)
 		}
 	}
