@@ -105,7 +105,7 @@ type Limits struct {
 	// of three seconds' worth, or as many as it was out of reach. Defaults: 10,000
 	// and 2 MiB. [session.CodeRateLimited].
 	MessageRate, ByteRate int
-	// Backlog bounds all sessions' backlogs together, to within 4 KiB each. Past it
+	// Backlog bounds all sessions' backlogs together, to within 8 KiB each. Past it
 	// the largest are closed. Default: 1 GiB. [session.CodeOverloaded].
 	Backlog int64
 }
