@@ -298,7 +298,7 @@ func flushHeadings() templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 25, "<th class=\"why\">Cause</th><th>Triggered by</th><th>Rode along</th><th class=\"num\" title=\"The longest that one of its messages had been in the buffer\">Waited</th><th class=\"num\">Datagram</th><th class=\"num\">Stream</th>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 25, "<th class=\"why\">Cause</th><th class=\"trigger\">Triggered by</th><th>Rode along</th><th class=\"num\" title=\"The longest that one of its messages had been in the buffer\">Waited</th><th class=\"num\">Datagram</th><th class=\"num\">Stream</th>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
