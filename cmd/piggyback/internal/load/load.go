@@ -111,7 +111,7 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	if failed.Err() != nil {
 		return nil, fmt.Errorf("cannot send: %w", context.Cause(failed))
 	}
-	r.settle()
+	r.settle(ctx)
 	r.fill(report)
 	return report, nil
 }
@@ -170,13 +170,16 @@ func (r *run) play(ctx context.Context) time.Duration {
 	return time.Since(began)
 }
 
-// settle waits until all has arrived, or nothing more does.
-func (r *run) settle() {
+// settle waits until all has arrived, or nothing more does. Once ctx has ended, a
+// trickle no longer prolongs the wait.
+func (r *run) settle(ctx context.Context) {
 	seen, changed := r.received.Load(), time.Now()
 	for r.sent.Load() > 0 && time.Since(changed) < settleTime {
 		time.Sleep(100 * time.Millisecond)
 		if now := r.received.Load(); now != seen {
-			seen, changed = now, time.Now()
+			if seen = now; ctx.Err() == nil {
+				changed = time.Now()
+			}
 		} else if c := r.count(); c.Expected > 0 && c.Lost == 0 {
 			return
 		}
