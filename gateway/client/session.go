@@ -47,7 +47,8 @@ func (s *Session) Tick() { s.group.Tick() }
 func (s *Session) Backlog() int { return s.driver.Backlog() }
 
 // WaitForRoom returns nil once a message of size bytes fits the backlog, or an
-// error if ctx ends or the session closes first. It reserves nothing.
+// error if ctx ends or the session closes first. It reserves nothing, so
+// add to size the room that other messages need: a full backlog closes the session.
 func (s *Session) WaitForRoom(ctx context.Context, size int) error {
 	return s.driver.WaitForRoom(ctx, size)
 }
