@@ -81,7 +81,7 @@ type Options struct {
 	// Remove makes a Latest message remove its key. It carries no data.
 	Remove bool
 	// From marks a message that a gateway relays with its author's peer number.
-	// Each peer has Latest keys of its own. Zero is the sender itself, and the
+	// Each peer has Latest keys and sequences of its own. Zero is the sender itself, and the
 	// only value that a client may use.
 	From uint32
 	// TTL is how long an Unreliable or Sequenced message may stay unsent. Zero

@@ -23,8 +23,7 @@ type relay struct {
 	peers  map[uint32]*peer // by the number that clients here know
 	locals []*peer
 	// leaving holds the leave events that wait out their lag.
-	leaving   []session.Event
-	sequenced [session.Channels]convoy
+	leaving []session.Event
 	sharing
 }
 
@@ -183,13 +182,10 @@ func (r *relay) dropped() {
 func (r *relay) deliver(p *peer, v wire.Value) *session.CloseError {
 	o := v.Options
 	o.From = p.number
-	switch o.Delivery {
-	case session.Latest:
+	if o.Delivery == session.Latest {
 		if changed, why := p.keep(v); !changed {
 			return why
 		}
-	case session.Sequenced, session.ReliableSequenced:
-		o.Priority = r.sequenced[o.Channel].admit(p.number, o.Priority, time.Now())
 	}
 	var sender *gateway.Session
 	if p.member != nil {
@@ -197,9 +193,6 @@ func (r *relay) deliver(p *peer, v wire.Value) *session.CloseError {
 	}
 	if err := r.room.SendExcept(sender, v.Data, o); err != nil && len(r.peers) > r.bridge.cfg.RoomSize {
 		r.gap(gapFromPeers) // the shares no longer add up, so the room itself may have refused it
-	}
-	if wanted := v.Options.Priority; wanted < o.Priority {
-		r.hurry(wanted)
 	}
 	return nil
 }

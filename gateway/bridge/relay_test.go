@@ -3,6 +3,7 @@ package bridge_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -114,7 +115,7 @@ func TestSendersDoNotDropEachOthersSequencedMessages(t *testing.T) {
 				fast.say("urgent", session.Options{Delivery: delivery, Channel: channel, Priority: priority})
 				time.Sleep(200 * time.Millisecond)
 				want = append(want, "low", "urgent")
-				equal(t, listener.texts(), want...)
+				equal(t, slices.Sorted(slices.Values(listener.texts())), slices.Sorted(slices.Values(want))...)
 			}
 		}
 	})

@@ -34,6 +34,29 @@ func TestSequencedAndReliableSequencedShareACounter(t *testing.T) {
 	r.after(1000, "new", "other channel")
 }
 
+func TestOneAuthorDoesNotVoidAnothersSequencedMessage(t *testing.T) {
+	r := newSimRig(t, session.Tuning{})
+	send := func(text string, delivery session.Delivery, from uint32) {
+		o := simNow(delivery, 4)
+		o.From = from
+		r.send(text, o)
+	}
+	r.holdNext(laneReliable, 100)
+	send("old of 1", session.ReliableSequenced, 1)
+	send("only of 2", session.ReliableSequenced, 2)
+	send("new of 1", session.Sequenced, 1)
+	r.after(1000, "new of 1", "only of 2")
+}
+
+func TestAuthorsPastTheLimitNeverGoBackwards(t *testing.T) {
+	var table sequenceTable
+	for n := range int64(3 * maxAuthors) {
+		if !table.admit(uint32(n), 2*n+1) || table.admit(uint32(n/2), n/2*2) || len(table.next) > maxAuthors {
+			t.Fatalf("at author %d, with %d in the table", n, len(table.next))
+		}
+	}
+}
+
 func TestLostMovementHoldsUpTheShotButNotChat(t *testing.T) {
 	r := newSimRig(t, session.Tuning{})
 	r.holdNext(1, 300)

@@ -242,7 +242,7 @@ func TestHistoriesCatchABrokenProtocol(t *testing.T) {
 			}, "a key went backwards",
 		},
 		"the receiver forgets its sequence numbers": {
-			func(s *simEnd) { s.in.nextSequence = nil }, "a sequenced channel went backwards",
+			func(s *simEnd) { s.in.sequences = nil }, "a sequenced channel went backwards",
 		},
 		"the receiver forgets which datagrams it has had": {
 			func(s *simEnd) {

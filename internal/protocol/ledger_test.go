@@ -34,7 +34,7 @@ type simLedger struct {
 	from     *simEnd
 	sent     []*simSent
 	ordered  [session.Channels][]*simSent // yet to arrive
-	newest   [session.Channels]int        // one more than the last sequenced id to arrive
+	newest   map[[2]int]int               // one more than the last sequenced id to arrive, by channel and author
 	keys     map[keyID]*simKey
 	keyOrder []*simKey
 
@@ -140,10 +140,13 @@ func (l *simLedger) arrive(got session.Message) {
 		}
 		l.ordered[m.Channel] = l.ordered[m.Channel][1:]
 	case sequenced(m.Delivery):
-		if m.id < l.newest[m.Channel] {
+		if l.newest == nil {
+			l.newest = map[[2]int]int{}
+		}
+		if m.id < l.newest[[2]int{m.Channel, int(m.From)}] {
 			l.failf("a sequenced channel went backwards, to message %d", m.id)
 		}
-		l.newest[m.Channel] = m.id + 1
+		l.newest[[2]int{m.Channel, int(m.From)}] = m.id + 1
 	}
 	m.arrived = true
 	clear(got.Data[:cap(got.Data)]) // it is the receiver's to change
@@ -156,7 +159,7 @@ func (l *simLedger) covered(m *simSent) bool {
 		return m.Remove && k.absent() || k.held >= 0 && k.values[k.held].id >= m.id ||
 			k.absent() && slices.ContainsFunc(k.values, func(v *simSent) bool { return v.Remove && v.id > m.id })
 	}
-	return m.arrived || sequenced(m.Delivery) && l.newest[m.Channel] > m.id
+	return m.arrived || sequenced(m.Delivery) && l.newest[[2]int{m.Channel, int(m.From)}] > m.id
 }
 
 func (l *simLedger) resolve(m *simSent, outcome session.Outcome) {

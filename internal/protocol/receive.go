@@ -38,11 +38,11 @@ type receiveLane struct {
 
 // receiver is the receiving side of a session.
 type receiver struct {
-	lanes        [StreamLanes]*receiveLane
-	used         uint64
-	datagrams    spans
-	keys         keyTable
-	nextSequence *[session.Channels]int64
+	lanes     [StreamLanes]*receiveLane
+	used      uint64
+	datagrams spans
+	keys      keyTable
+	sequences *[session.Channels]sequenceTable
 
 	// The window. Streams are held to it by credit. Datagrams can be lost, which
 	// would leak credit, so a full receiver drops them instead.
@@ -311,9 +311,7 @@ func (e *Endpoint) deliver(now int64, rec *record, stream, owned bool) error {
 		e.sink.Event(ev, cost)
 		return nil
 	case sequenced(rec.Delivery):
-		if fresh = rec.sequence >= made(&in.nextSequence)[rec.Channel]; fresh {
-			in.nextSequence[rec.Channel] = rec.sequence + 1
-		}
+		fresh = made(&in.sequences)[rec.Channel].admit(rec.From, rec.sequence)
 	case rec.Delivery == session.Latest:
 		fresh = in.keys.set(keyOf(rec.From, uint8(rec.Channel), rec.Key), rec.version, rec.Removed, stream)
 		if len(in.keys.states) > keySlack*e.cfg.Limits.MaxKeys {

@@ -42,7 +42,14 @@ const { outputFiles } = await build({
 const { code: client } = await minify(outputFiles[0].text, {
   module: true,
   ecma: 2022,
-  compress: { passes: 3, pure_getters: true, unsafe_arrows: true, lhs_constants: false },
+  compress: {
+    passes: 3,
+    pure_getters: true,
+    unsafe_arrows: true,
+    lhs_constants: false,
+    hoist_funs: true,
+    sequences: false,
+  },
 });
 writeFileSync(path("../../static/piggyback.js"), client);
 

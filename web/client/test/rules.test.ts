@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { priorities } from "../src/names.ts";
 import { flush } from "../src/protocol/flush.ts";
 import { laneDatagram } from "../src/protocol/frame.ts";
+import { admit } from "../src/protocol/sequence.js";
 import { stats } from "../src/protocol/stats.ts";
 import { Network } from "./network.ts";
 
@@ -93,6 +94,14 @@ test("64 KiB of waiting messages make the buffer leave", () => {
     b.got.map((m) => m.data.length),
     [65_535, 1],
   );
+});
+
+test("authors on a sequenced channel do not void each other, and never go backwards", () => {
+  const table = new Map();
+  assert.deepEqual([admit(table, 1, 5), admit(table, 2, 3), admit(table, 1, 4)], [true, true, false]);
+  for (let n = 10; n < 10_000; n++) {
+    assert.ok(admit(table, n, 2 * n + 1) && !admit(table, 5 + (n >> 1), 20) && table.size <= 4097);
+  }
 });
 
 test("sequenced 2, 1, 3 gives 2, 3", () => {

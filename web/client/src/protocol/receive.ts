@@ -33,6 +33,7 @@ import {
 import { forget, type KeyTable, keyOf, keySlack, newKeyTable, recordKey } from "./keytable.js";
 import { phaseDone, phaseDraining } from "./phase.js";
 import { ackDelay } from "./probe.js";
+import { admit, type SequenceTable } from "./sequence.js";
 import { receiveAck } from "./settle.js";
 
 /** Bounds an event's JSON. */
@@ -51,7 +52,7 @@ interface ReceiveLane {
 /** The receiving side of a session. */
 export interface Receiver extends Spans, KeyTable {
   inLanes: ReceiveLane[];
-  inSequence: number[];
+  sequences: SequenceTable[];
 
   // The window. Streams are held to it by credit. Datagrams can be lost, which would leak credit, so a full receiver
   // drops them instead.
@@ -68,7 +69,7 @@ export interface Receiver extends Spans, KeyTable {
 
 export const newReceiver = (): Receiver => ({
   inLanes: times(laneDatagram, () => ({ next: 0 })),
-  inSequence: times(32, () => 0),
+  sequences: times(32, () => new Map()),
   spans: [],
   spanFloor: 0,
   started: 0,
@@ -235,8 +236,7 @@ function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: 
     return;
   }
   if (sequenced(delivery)) {
-    fresh = order >= e.inSequence[m.channel];
-    if (fresh) e.inSequence[m.channel] = order + 1;
+    fresh = admit(e.sequences[m.channel], m.from, order);
   } else if (delivery === deliveryLatest) {
     fresh = recordKey(e, keyOf(m.from, m.channel, m.key), order, m.removed, stream);
     if (e.keyStates.size > keySlack * e.cfg.maxKeys) {
