@@ -1,12 +1,13 @@
 import { type BrowserContext, expect, type Page, test } from "@playwright/test";
+import type { Server } from "../support/server.js";
 import { enter, open, say, useProcesses } from "./pages.js";
-import { type Process, startBackend, startGateway, startNATS } from "./processes.js";
+import { startBackend, startGateway, startNATS } from "./processes.js";
 
 useProcesses();
 
 /** Joins the chat's room with a bare session, whose events the test can read. */
-async function witness(context: BrowserContext, gateway: Process, name: string, transport: string): Promise<Page> {
-  const page = await open(context, `${gateway.address}/healthz`);
+async function witness(context: BrowserContext, gateway: Server, name: string, transport: string): Promise<Page> {
+  const page = await open(context, `${gateway.url}/healthz`);
   await page.evaluate(`(async () => {
     const { connect } = await import("/static/piggyback.js");
     window.session = await connect("/connect", { params: { name: "${name}" }, transport: "${transport}" });
@@ -25,13 +26,13 @@ const sees = (page: Page, ...events: string[]) => expect.poll(() => seen(page)).
 
 test("two gateways share a room through restarts of NATS and the backend, and a death", async ({ context }) => {
   let nats = await startNATS();
-  let backend = await startBackend(nats.address);
-  const flags = ["--nats", nats.address, "--heartbeat=400ms", "--backend=0", "--backend-auth"];
+  let backend = await startBackend(nats.url);
+  const flags = ["--nats", nats.url, "--heartbeat=400ms", "--backend=0", "--backend-auth"];
   const [one, two] = await Promise.all(
     [1, 2].map(() => startGateway(...flags, "--pages=examples/node-backend/public")),
   );
-  const red = await enter(context, one.address, "Red");
-  const blue = await enter(context, two.address, "Blue");
+  const red = await enter(context, one.url, "Red");
+  const blue = await enter(context, two.url, "Blue");
   const near = await witness(context, one, "Near", "webtransport");
   const far = await witness(context, two, "Far", "websocket");
 
@@ -56,10 +57,10 @@ test("two gateways share a room through restarts of NATS and the backend, and a 
       `session.send("lost", { channel: 2 }), session.send("kept", { delivery: "latest", channel: 2 })`,
     );
     await sees(near, "gap from-peers", "leave Far gateway-lost", "leave Blue gateway-lost");
-    expect((await fetch(`${one.address}/readyz`)).status).toBe(503);
+    expect((await fetch(`${one.url}/readyz`)).status).toBe(503);
     await forget(near);
 
-    nats = await startNATS(nats.address);
+    nats = await startNATS(nats.url);
     await sees(near, "gap backend-restored", "join Far", "join Blue", "kept");
     await sees(far, "gap to-peers", "gap backend-restored");
     await allWorks("after NATS");
@@ -72,7 +73,7 @@ test("two gateways share a room through restarts of NATS and the backend, and a 
     await far.evaluate(`session.send("no backend", { channel: 2 })`);
     await sees(near, "no backend");
 
-    backend = await startBackend(nats.address);
+    backend = await startBackend(nats.url);
     for (const page of [red, blue]) await expect(page.getByRole("status")).toContainText("The backend is back");
     await allWorks("after the backend");
     await expect(red.getByRole("listitem")).toHaveText(["Blue: after the backend"]);
@@ -86,6 +87,6 @@ test("two gateways share a room through restarts of NATS and the backend, and a 
     expect(await far.evaluate("session.state")).toBe("suspended");
     await say(red, "still here");
     await expect(red.getByRole("listitem").last()).toHaveText("Red: still here");
-    expect((await fetch(`${one.address}/readyz`)).status).toBe(200);
+    expect((await fetch(`${one.url}/readyz`)).status).toBe(200);
   });
 });

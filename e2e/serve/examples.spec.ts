@@ -6,13 +6,13 @@ useProcesses();
 
 test("cursors are shared with no server code @firefox", async ({ context }) => {
   const gateway = await startGateway("--dev", "--pages", "examples/cursors");
-  const url = `${gateway.address}/?room=${encodeURIComponent("é.* >")}`;
+  const url = `${gateway.url}/?room=${encodeURIComponent("é.* >")}`;
   const first = await open(context, url);
   await expect(first.getByRole("status")).toContainText("1 in “é.* >”");
   const { width, height } = await first.evaluate(() => ({ width: innerWidth, height: innerHeight }));
   await first.mouse.move(width / 4, height / 2);
 
-  const elsewhere = await open(context, `${gateway.address}/?room=é`);
+  const elsewhere = await open(context, `${gateway.url}/?room=é`);
   const late = await open(context, url);
   await expect(late.getByRole("status")).toContainText("2 in");
   await expect(late.locator(".cursor")).toHaveAttribute("style", /left: 25%/);
@@ -31,7 +31,7 @@ test("cursors are shared with no server code @firefox", async ({ context }) => {
 
 test("a Node backend runs a chat through the embedded NATS", async ({ context }) => {
   const gateway = await startGateway("--backend", "0", "--backend-auth", "--pages", "examples/node-backend/public");
-  const url = `${gateway.address}/?room=${encodeURIComponent("é.* (>)")}`;
+  const url = `${gateway.url}/?room=${encodeURIComponent("é.* (>)")}`;
   await expect((await enter(context, url, "Early")).getByRole("status")).toContainText("no backend answers");
 
   await startBackend(/nats:\S+/.exec(gateway.output())?.[0] as string);

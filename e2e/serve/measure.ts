@@ -4,11 +4,12 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { killAll, type Process, piggyback, startBackend, startGateway, startNATS } from "./processes.js";
+import type { Server } from "../support/server.js";
+import { killAll, piggyback, startBackend, startGateway, startNATS } from "./processes.js";
 
 type Figures = Record<string, number>;
 type Layout = "one gateway" | "two gateways" | "backend";
-type Parts = Record<string, Process[]> & { gateway: Process[] };
+type Parts = Record<string, Server[]> & { gateway: Server[] };
 
 const runs = 3;
 const seconds = 6;
@@ -16,31 +17,31 @@ const seconds = 6;
 async function arrange(layout: Layout): Promise<Parts> {
   if (layout === "one gateway") return { gateway: [await startGateway("--dev")] };
   const nats = await startNATS();
-  const gateway = (...flags: string[]) => startGateway("--dev", "--nats", nats.address, ...flags);
+  const gateway = (...flags: string[]) => startGateway("--dev", "--nats", nats.url, ...flags);
   if (layout === "two gateways") return { gateway: [await gateway(), await gateway()], nats: [nats] };
-  const backend = [await startBackend(nats.address, "e2e/serve/echo.js")];
+  const backend = [await startBackend(nats.url, "e2e/serve/echo.js")];
   return { gateway: [await gateway("--backend=all")], nats: [nats], backend };
 }
 
-function sum(processes: Process[], file: string, read: (text: string) => number): number {
+function sum(processes: Server[], file: string, read: (text: string) => number): number {
   return processes.reduce((total, p) => total + read(readFileSync(`/proc/${p.pid}/${file}`, "utf8")), 0);
 }
 
 /** User and system time, in microseconds. The kernel counts hundredths of a second. */
-const cpu = (processes: Process[]): number =>
+const cpu = (processes: Server[]): number =>
   sum(processes, "stat", (text) => {
     const fields = text.slice(text.lastIndexOf(")")).split(" ");
     return (Number(fields[12]) + Number(fields[13])) * 10_000;
   });
 
-const kibibytes = (processes: Process[]): number =>
+const kibibytes = (processes: Server[]): number =>
   sum(processes, "status", (text) => Number(/VmRSS:\s*(\d+)/.exec(text)?.[1]));
 
 /** Runs `piggyback load`, and samples the servers once all its clients are sending. */
 async function measure(layout: Layout, clients: number, flags: string): Promise<Figures> {
   const parts = await arrange(layout);
   const empty = kibibytes(parts.gateway);
-  const args = `load --json --url=${parts.gateway.map((g) => g.address)} --clients=${clients} --duration=${seconds + 3}s ${flags}`;
+  const args = `load --json --url=${parts.gateway.map((g) => g.url)} --clients=${clients} --duration=${seconds + 3}s ${flags}`;
   const load = spawn(piggyback(), args.split(" "));
   const output = load.stdout.toArray();
   const closed = once(load, "close");

@@ -44,18 +44,18 @@ func Example_routes() {
 func Example_fromTheAction() {
 	gw, join, stop := startGateway()
 	defer stop()
-	ada, adaInbox := join()
-	bob, bobInbox := join()
+	opener, adaInbox := join()
+	other, bobInbox := join()
 	room := gw.NewRoom(gateway.RoomConfig{})
-	check(room.Join(ada))
-	check(room.Join(bob))
+	check(room.Join(opener))
+	check(room.Join(other))
 
 	// by is the session that asked and has drawn it already, or nil if the server acted.
 	openDoor := func(name string, by *gateway.Session) error {
 		return room.SendExcept(by, []byte("open "+name), session.Options{Channel: 3})
 	}
-	check(openDoor("cellar", ada)) // Bob is told, and Ada gets no echo
-	check(openDoor("gate", nil))   // both are told
+	check(openDoor("cellar", opener)) // the other player is told, and this one gets no echo
+	check(openDoor("gate", nil))      // both are told
 
 	gw.Tick()
 	show(adaInbox, 1)

@@ -16,7 +16,7 @@ type Verdict struct {
 // echoes the request would put a token in it.
 func ParseVerdict(body []byte) (v Verdict, err error) {
 	if json.Unmarshal(body, &v) != nil {
-		return Verdict{}, errors.New(`the backend's answer is not JSON like {"allow":true,"identity":"ada","room":"lobby"}`)
+		return Verdict{}, errors.New(`the backend's answer is not JSON like {"allow":true,"identity":"player-1","room":"lobby"}`)
 	}
 	v.Reason = cmp.Or(v.Reason, "the backend refused this client")
 	return v, nil
