@@ -44,8 +44,8 @@ func Example_routes() {
 func Example_fromTheAction() {
 	gw, join, stop := startGateway()
 	defer stop()
-	opener, adaInbox := join()
-	other, bobInbox := join()
+	opener, openerInbox := join()
+	other, otherInbox := join()
 	room := gw.NewRoom(gateway.RoomConfig{})
 	check(room.Join(opener))
 	check(room.Join(other))
@@ -58,8 +58,8 @@ func Example_fromTheAction() {
 	check(openDoor("gate", nil))      // both are told
 
 	gw.Tick()
-	show(adaInbox, 1)
-	show(bobInbox, 2)
+	show(openerInbox, 1)
+	show(otherInbox, 2)
 	// Output:
 	// high ordered: open gate
 	// high ordered: open cellar
