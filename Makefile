@@ -6,7 +6,7 @@ NODE := node_modules/.package-lock.json
 export CGO_ENABLED := 0
 export GOFLAGS := $(GOFLAGS) -trimpath
 
-.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated check-promised promise dist soak fuzz bench screenshot
+.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated check-promised promise dist dist-local soak fuzz bench screenshot
 
 # Every check. The browsers run last and alone, since they keep real time.
 test:
@@ -47,9 +47,13 @@ check-promised: $(NODE)
 promise: $(NODE)
 	go run ./scripts/promised -add
 
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist: $(NODE)
 	rm -rf dist
-	scripts/dist.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+	scripts/dist.sh dist $(PLATFORMS)
+
+dist-local:
+	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)
 
 # Any number of seeded histories: of the protocol alone, and a hundredth as many of the whole stack.
 N ?= 100000

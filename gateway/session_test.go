@@ -165,6 +165,20 @@ func TestDownloadWithWaitForRoom(t *testing.T) {
 	})
 }
 
+func TestDownloadLeavesRoomForTheGame(t *testing.T) {
+	onBoth(t, func(t *testing.T, transport session.Transport) {
+		p := serve(t, gateway.Config{Tuning: session.Tuning{MaxBacklog: 200_000}}).connect(transport)
+		for range 200 {
+			must(t, p.server.WaitForRoom(t.Context(), 4096))
+			must(t, p.server.Send(make([]byte, 4096), session.Options{Priority: session.Low, Channel: 9}))
+			must(t, p.server.Send(make([]byte, 500), session.Options{}))
+		}
+		if pass(10 * time.Second); len(p.got()) != 400 {
+			t.Errorf("%d messages arrived", len(p.got()))
+		}
+	})
+}
+
 func TestReceiptsAndClock(t *testing.T) {
 	onBoth(t, func(t *testing.T, transport session.Transport) {
 		w := serve(t, gateway.Config{})

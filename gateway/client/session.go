@@ -46,9 +46,9 @@ func (s *Session) Tick() { s.group.Tick() }
 // Backlog returns what counts against [session.Tuning.MaxBacklog].
 func (s *Session) Backlog() int { return s.driver.Backlog() }
 
-// WaitForRoom returns nil once a message of size bytes fits the backlog, or an
-// error if ctx ends or the session closes first. It reserves nothing, so
-// add to size the room that other messages need: a full backlog closes the session.
+// WaitForRoom returns nil once the backlog is at most half full and a message of
+// size bytes fits it, or an error if ctx ends or the session closes first. The other
+// half is left for the game's other messages. It reserves nothing.
 func (s *Session) WaitForRoom(ctx context.Context, size int) error {
 	return s.driver.WaitForRoom(ctx, size)
 }

@@ -158,7 +158,7 @@ func goodbye() *session.CloseError { return &session.CloseError{Remote: true} }
 // Context ends with the session. Its cause is the *session.CloseError.
 func (s *Session) Context() context.Context { return s.ctx }
 
-// WaitForRoom returns when a message of this size fits the backlog.
+// WaitForRoom returns when the backlog is at most half full, and this size fits it.
 func (s *Session) WaitForRoom(ctx context.Context, size int) error {
 	for {
 		wake, err := s.roomFor(size)
@@ -180,7 +180,8 @@ func (s *Session) roomFor(size int) (<-chan struct{}, error) {
 	switch why := s.endpoint.Closing(); {
 	case why != nil:
 		return nil, why
-	case s.endpoint.Fits(size):
+	// A bulk sender that filled the backlog would leave the game's next message no room.
+	case s.endpoint.Fits(size) && s.endpoint.Backlog() <= s.group.Protocol.MaxBacklog/2:
 		return nil, nil
 	case !s.endpoint.Fits(size - s.endpoint.Backlog()):
 		return nil, fmt.Errorf("%w: %d bytes, and the backlog holds %d", session.ErrTooLarge, size, s.group.Protocol.MaxBacklog)

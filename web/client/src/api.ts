@@ -206,7 +206,7 @@ export interface Session {
   flush(): void;
   /** Sends the buffer if it is High, or if a hold has run out. With a manual tick, call it at the end of each step. */
   tick(): void;
-  /** Resolves once a message of this size fits the backlog. The default is the largest that can be sent. */
+  /** Resolves once the backlog is at most half full, and this size fits it. The default is the largest message. */
   waitForRoom(size?: number): Promise<void>;
   /** Adds a listener, and returns its undo. Messages, and the close, wait for a listener. */
   on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): () => void;

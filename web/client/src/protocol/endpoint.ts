@@ -126,8 +126,9 @@ export function deadline(e: Endpoint, now: number): number {
   return min(sendAt, e.sweepAt, e.ackAt, probeAt(e), e.heardAt + e.silenceTimeout, stallAt(e), e.closeAt);
 }
 
-/** Reports whether a message of this size would stay within the backlog limit. */
-export const fits = (e: Endpoint, size: number): boolean => e.backlog + size + messageCost <= e.cfg.maxBacklog;
+/** Reports whether the backlog is at most half full, which leaves the game room, and this size fits it. */
+export const fits = (e: Endpoint, size: number): boolean =>
+  e.backlog + max(e.backlog, size + messageCost) <= e.cfg.maxBacklog;
 
 export function resolve(e: Endpoint, receipt: Receipt, outcome: Outcome): void {
   if (receipt) e.sink(receipt, outcome);
