@@ -169,7 +169,7 @@ func TestAuthenticateThatHangsDoesNotHoldUpServe(t *testing.T) {
 			time.Sleep(time.Minute)
 			return "late", nil
 		}})
-		_, err := w.try("10.0.1.1", client.Config{Transport: transport, ConnectTimeout: time.Second})
+		_, err := w.try("10.0.1.1", client.Config{Transport: transport, Timeout: time.Second})
 		wantCode(t, err, session.CodeUnreachable)
 		start := time.Now()
 		if must(t, w.stop()); time.Since(start) > 3*time.Second {

@@ -78,7 +78,7 @@ func TestCertificateFilesReload(t *testing.T) {
 		connect := func(trust *tls.Config) error {
 			pass(2 * time.Second)
 			_, err := client.Connect(t.Context(), "https://10.0.0.1:80/connect", client.Config{
-				Transport: transport, TLS: trust, Dial: host.Dial, ListenPacket: host.ListenPacket, ConnectTimeout: time.Second,
+				Transport: transport, TLS: trust, Dial: host.Dial, ListenPacket: host.ListenPacket, Timeout: time.Second,
 			})
 			return err
 		}

@@ -113,7 +113,7 @@ func TestOneAddressCannotHoldEveryTCPConnection(t *testing.T) {
 		}
 		w.connect(session.WebSocket)
 		pass(6 * time.Second)
-		_, err := w.try("10.0.9.9", client.Config{ConnectTimeout: time.Second})
+		_, err := w.try("10.0.9.9", client.Config{Timeout: time.Second})
 		must(t, err)
 	})
 }

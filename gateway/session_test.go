@@ -148,6 +148,7 @@ func TestLargestMessage(t *testing.T) {
 func TestDownloadWithWaitForRoom(t *testing.T) {
 	onBoth(t, func(t *testing.T, transport session.Transport) {
 		p := serve(t, gateway.Config{}).connect(transport)
+		must(t, p.server.Simulate(session.Link{Rate: 2 << 20}))
 		part := make([]byte, 256<<10)
 		for range 24 {
 			must(t, p.server.WaitForRoom(t.Context(), len(part)))

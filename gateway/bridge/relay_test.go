@@ -222,7 +222,7 @@ func TestDrainKeepsSessionsAndRefusesNewOnes(t *testing.T) {
 	drained := make(chan struct{})
 	go func() { n.Drain(context.Background()); close(drained) }()
 	until(t, "draining", func() bool { return n.Ready() != nil })
-	if _, err := n.try("r", client.Config{ConnectTimeout: 500 * time.Millisecond}); err == nil {
+	if _, err := n.try("r", client.Config{Timeout: 500 * time.Millisecond}); err == nil {
 		t.Error("a new client got in")
 	}
 	a.say("still here", session.Options{})

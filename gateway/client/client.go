@@ -40,8 +40,8 @@ type Config struct {
 	// Transport allows only the one named. Default: WebTransport, raced by a
 	// WebSocket after 300 ms.
 	Transport session.Transport
-	// ConnectTimeout is how long Connect goes on trying. Default: 10 s.
-	ConnectTimeout time.Duration
+	// Timeout is how long Connect goes on trying. Default: 10 s.
+	Timeout time.Duration
 	// Tick is how often High messages leave. Default: 16 ms.
 	Tick time.Duration
 	// ManualTick leaves it to the program to call [Session.Tick].
@@ -68,8 +68,8 @@ func Connect(ctx context.Context, gatewayURL string, cfg Config) (*Session, erro
 	if t := cfg.Transport; t != "" && t != session.WebTransport && t != session.WebSocket {
 		return nil, fmt.Errorf("client: the transport %q is neither webtransport nor websocket", t)
 	}
-	if cfg.Tick < 0 || cfg.ConnectTimeout < 0 {
-		return nil, fmt.Errorf("client: Tick (%v) and ConnectTimeout (%v) cannot be negative", cfg.Tick, cfg.ConnectTimeout)
+	if cfg.Tick < 0 || cfg.Timeout < 0 {
+		return nil, fmt.Errorf("client: Tick (%v) and Timeout (%v) cannot be negative", cfg.Tick, cfg.Timeout)
 	}
 	tuning, err := protocol.NewConfig(cfg.Tuning, false)
 	if err != nil {

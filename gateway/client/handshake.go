@@ -33,7 +33,7 @@ type greeted struct {
 func (s *Session) connect(caller context.Context) error {
 	s.resuming.Lock()
 	defer s.resuming.Unlock()
-	ctx, cancel := context.WithTimeout(caller, cmp.Or(s.cfg.ConnectTimeout, 10*time.Second))
+	ctx, cancel := context.WithTimeout(caller, cmp.Or(s.cfg.Timeout, 10*time.Second))
 	defer cancel()
 	g, err := retry(ctx, func() (greeted, bool, error) {
 		hello := protocol.Hello{Token: s.cfg.Token, Params: s.cfg.Params}
