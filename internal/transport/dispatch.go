@@ -94,7 +94,7 @@ func (s *Session) advance(c *call) bool {
 	return false
 }
 
-// CloseOnPanic, deferred, ends a callback's panic and the session with it.
+// CloseOnPanic is for deferring. It ends a callback's panic, and the session with it.
 func (s *Session) CloseOnPanic() {
 	if p := recover(); p != nil {
 		s.group.Logger.Error("a callback panicked, so its session is closed", "panic", p, "stack", string(debug.Stack()))
