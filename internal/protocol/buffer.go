@@ -3,6 +3,8 @@ package protocol
 import (
 	"iter"
 	"math/bits"
+
+	"github.com/piggyback/piggyback/session"
 )
 
 // A flow is a queue whose messages leave in order. Each stream lane has one,
@@ -28,7 +30,8 @@ type buffer struct {
 
 	queued, waiting [ranks]tally // queued includes waiting
 	waitingBytes    int
-	waitingCost     int // their part of the backlog
+	waitingCost     int          // their part of the backlog
+	promoted        [ranks]int32 // of waiting, those that a later message raised to this rank
 	droppables      int
 }
 
@@ -68,6 +71,9 @@ func (b *buffer) count(it *item, sign int) {
 		b.waiting[it.rank].messages += sign
 		b.waiting[it.rank].bytes += size
 		b.waitingBytes += size
+		if it.rank < it.queuedRank && it.delivery == session.Ordered {
+			b.promoted[it.rank] += int32(sign)
+		}
 		b.waitingCost += sign * it.cost()
 	}
 	if droppable(it.delivery) {
@@ -119,7 +125,7 @@ func (b *buffer) leave() {
 		b.flow(i).due.takeAll(&b.flow(i).waiting)
 	}
 	b.dueBefore = b.nextOrder
-	b.waiting = [ranks]tally{}
+	b.waiting, b.promoted = [ranks]tally{}, [ranks]int32{}
 	b.waitingBytes, b.waitingCost = 0, 0
 }
 

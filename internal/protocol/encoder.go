@@ -83,7 +83,8 @@ func (c *encoder) joins(run runID, time int64) bool {
 
 // appendRun returns the body with a new run's header.
 func (c *encoder) appendRun(run runID, time, sequence int64) []byte {
-	b := append(c.body, run.tag(), run.rank()<<5)
+	b := c.body
+	b = append(b, run.tag(), run.rank()<<5)
 	if run.from() == 0 {
 		b = appendVarint(b, zigzag(time-c.time)<<1)
 	} else {

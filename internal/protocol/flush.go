@@ -62,6 +62,7 @@ func (e *Endpoint) leave(now int64, cause session.Cause) {
 		top = min(top, rankHigh)
 	}
 	e.counters.Flushes[cause]++
+	e.counters.Piggybacked += uint64(e.buf.promoted[top])
 	for rank, t := range e.buf.waiting {
 		e.counters.Flushed += uint64(t.messages)
 		if rank > int(top) {

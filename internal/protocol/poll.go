@@ -182,7 +182,7 @@ func (e *Endpoint) streamTurn(now int64, lane int, rank uint8, out *Output) int 
 	} else {
 		c := e.newBatch(lane)
 		e.fillStream(now, lane, &c)
-		b, c.batch.rank = c.batch, rank
+		b, c.rank = c.batch, rank
 		l.push(b)
 		e.backlog += len(b.body)
 	}
