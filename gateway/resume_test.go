@@ -323,3 +323,15 @@ func TestResumeTriesAgainAfterAHelloThatCameLate(t *testing.T) {
 		}
 	})
 }
+
+func TestResumesBehindABlockedCallbackAreBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := serve(t, gateway.Config{OnConnect: func(s *gateway.Session) { <-s.Context().Done() }})
+		welcome := w.dialRaw(session.WebSocket, nil).open()
+		var err error
+		for epoch := int64(1); epoch < 1000 && err == nil; epoch++ {
+			_, err = w.dialRaw(session.WebSocket, nil).hello(&protocol.Resume{ID: welcome.ID, Secret: welcome.Secret, Epoch: epoch})
+		}
+		wantCode(t, err, session.CodeRateLimited)
+	})
+}

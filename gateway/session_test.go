@@ -41,12 +41,13 @@ func TestNoneWaitsForARide(t *testing.T) {
 	onBoth(t, func(t *testing.T, transport session.Transport) {
 		p := serve(t, gateway.Config{}).connect(transport)
 		must(t, p.server.Send([]byte("score"), session.Options{Priority: session.None, Channel: 1}))
+		must(t, p.server.Send([]byte("on the shot's channel"), session.Options{Priority: session.None}))
 		if pass(time.Minute); len(p.got()) != 0 {
 			t.Fatal("None left alone")
 		}
 		must(t, p.server.Send([]byte("shot"), session.Options{}))
 		pass(70 * time.Millisecond)
-		if got := p.texts(); len(got) != 2 || p.server.Stats().Piggybacked != 1 {
+		if got := p.texts(); len(got) != 3 || p.server.Stats().Piggybacked != 2 {
 			t.Fatalf("got %q", got)
 		}
 	})

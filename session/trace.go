@@ -54,8 +54,8 @@ type Summary struct {
 }
 
 // Tracer is told what one session does, as it happens. Its methods run under
-// the session's lock: they must be quick, must not call the session, and must
-// copy what they keep.
+// the session's lock: they must be quick, must neither panic nor call the
+// session, and must copy what they keep.
 type Tracer interface {
 	// Flushed reports a departure of the send buffer.
 	Flushed(*Flush)

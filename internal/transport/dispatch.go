@@ -8,9 +8,8 @@ import (
 	"github.com/piggyback/piggyback/session"
 )
 
-// maxReceipts bounds the receipts that wait for a blocked callback. The window
-// bounds the messages.
-const maxReceipts = 1 << 18
+// These bound what waits for a blocked callback. The window bounds the messages.
+const maxReceipts, maxResumes = 1 << 18, 256
 
 type callKind uint8
 
@@ -43,6 +42,7 @@ type callQueue struct {
 	head, tail *call
 	run        func() // dispatch, bound once so that starting it allocates nothing
 	receipts   int
+	resumes    int
 	running    bool
 	muted      bool
 }
@@ -78,8 +78,11 @@ func (s *Session) advance(c *call) bool {
 		head := q.head
 		*c, q.head, *head = *head, head.next, call{}
 		callPool.Put(head)
-		if c.kind == callReceipt {
+		switch c.kind {
+		case callReceipt:
 			q.receipts--
+		case callResumed:
+			q.resumes--
 		}
 		if c.kind > callEvent {
 			return true

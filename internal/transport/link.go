@@ -41,12 +41,16 @@ func (s *Session) Attach(c Conn, epoch int64, prepare func(e *protocol.Endpoint,
 	if s.link != nil {
 		s.lose(now, errReplaced)
 	}
+	if s.calls.resumes >= maxResumes {
+		s.endpoint.Abort(now, &session.CloseError{Code: session.CodeRateLimited, Reason: "too many resumes were waiting for a callback to return"})
+	}
 	if why := s.endpoint.Closing(); why != nil {
 		return why
 	}
 	if s.epoch < 0 {
 		s.push(call{kind: callConnected})
 	} else {
+		s.calls.resumes++
 		s.push(call{kind: callResumed})
 	}
 	l := &link{session: s, conn: c}

@@ -62,7 +62,14 @@ export function dial(
     if (why) fail(why);
   };
   const ended: Ended = (failure) => {
-    if (typeof failure !== "string" && (resumeTimeout || failure?.code !== "shutdown")) return stop(failure);
+    // A slow hello is the network's fault, and only a new session can wait for a restart.
+    if (
+      typeof failure !== "string" &&
+      failure?.code !== "hello-timeout" &&
+      (resumeTimeout || failure?.code !== "shutdown")
+    ) {
+      return stop(failure);
+    }
     trouble = explain(failure);
     setTimeout(start, backoff * (0.5 + Math.random()));
     backoff = min(2 * backoff, maxBackoff);

@@ -79,6 +79,6 @@ export function sendOptions(data: unknown, options: SendOptions = {}): Options {
 function copy(data: unknown): Bytes {
   if (typeof data === "string") return encodeText(data);
   if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
-  expect(data instanceof ArrayBuffer, "data", "a string, an ArrayBuffer or a view");
+  expect(data instanceof ArrayBuffer, "data", "a string or bytes");
   return new Uint8Array(data).slice();
 }

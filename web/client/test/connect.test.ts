@@ -98,6 +98,7 @@ test("an unreachable gateway is tried with jittered, growing pauses, for 10 s", 
 for (const [what, trouble] of [
   ["503", { status: 503 }],
   ["shutdown", { refusal: "shutdown" }],
+  ["a late hello", { refusal: "hello-timeout" }],
 ]) {
   test(`a restart is waited out through ${what}, with a fresh token and discovery for each try`, async (t) => {
     const { gateway, open } = browser(t);
