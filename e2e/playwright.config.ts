@@ -12,7 +12,7 @@ function browser(variable: string, ...names: string[]): string {
 export default defineConfig({
   testMatch: "**/*.spec.ts",
   outputDir: "test-results",
-  workers: 1,
+  workers: 2,
   retries: 0,
   forbidOnly: true,
   timeout: 60_000,

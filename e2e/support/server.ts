@@ -9,7 +9,8 @@ const built = new Set<string>();
 
 /** Builds a Go main package, such as "./cmd/piggyback", once per run, and returns the binary's path. */
 export function build(pkg: string): string {
-  const binary = join(root, ".tools", "e2e", basename(pkg));
+  // Workers do not share binaries, since one could run what another is writing.
+  const binary = join(root, ".tools", "e2e", process.env.TEST_PARALLEL_INDEX ?? "0", basename(pkg));
   if (!built.has(pkg)) {
     execFileSync("go", ["build", "-o", binary, pkg], { cwd: root, stdio: "inherit" });
     built.add(pkg);
