@@ -68,8 +68,6 @@ func (h *Host) setUp() error {
 		request.SetInet4Addr(h.Addr.AsSlice()), set(unix.SIOCSIFADDR),
 		request.SetInet4Addr([]byte{255, 255, 255, 0}), set(unix.SIOCSIFNETMASK),
 	)
-	request.SetUint32(queuePackets)
-	err = errors.Join(err, set(unix.SIOCSIFTXQLEN))
 	request.SetUint16(unix.IFF_UP)
 	return errors.Join(err, set(unix.SIOCSIFFLAGS), unix.Close(socket))
 }

@@ -34,6 +34,7 @@ type batch struct {
 	carried  []carried
 	messages int
 	rank     uint8
+	watched  bool // it has Latest values or receipts
 	urgent   bool // a receipt waits for its ack
 
 	// Set each time that it is sent.
@@ -53,7 +54,7 @@ func (b *batch) free() {
 func (b *batch) carry(key *item, receipt func(session.Outcome)) {
 	if key != nil || receipt != nil {
 		b.carried = append(b.carried, carried{key, receipt})
-		b.urgent = b.urgent || receipt != nil
+		b.watched, b.urgent = true, b.urgent || receipt != nil
 	}
 }
 

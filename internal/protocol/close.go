@@ -128,7 +128,7 @@ func (e *Endpoint) discard() {
 	for it := range e.buf.items(true) {
 		e.resolve(it.receipt, session.Unconfirmed)
 	}
-	e.buf, e.keys, e.stepKeys, e.in.keys = buffer{}, nil, nil, keyTable{}
+	e.buf, e.keys, e.step, e.in.keys = buffer{}, nil, stepKeys{}, keyTable{}
 	e.backlog, e.liveKeys, e.cutLanes = 0, 0, 0
 	e.leaveAt, e.sweepAt, e.raised = Never, Never, false
 }

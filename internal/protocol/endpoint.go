@@ -36,7 +36,7 @@ type Endpoint struct {
 	nextSequence *[session.Channels]int64
 	keys         map[keyID]*item
 	liveKeys     int
-	stepKeys     []*item // those of the last express step, in its order
+	step         stepKeys
 	trace        session.Flush
 
 	// What is on its way.

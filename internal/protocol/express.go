@@ -8,13 +8,15 @@ import "github.com/piggyback/piggyback/session"
 // other case it reports false, and has sent nothing.
 func (e *Endpoint) Express(now int64, step []*Shared, out *Output) (sent bool, err error) {
 	lanes := e.expressLanes(now, step)
-	if lanes == 0 {
+	if lanes == 0 || !e.findStepKeys(step) {
 		return false, nil
 	}
+	e.backlog, e.step.cost = e.backlog-e.step.cost, 0 // unrecorded values are replaced
 	out.Reset()
 	for lane := range each(lanes) {
 		e.expressLane(now, lane, step, out)
 	}
+	e.backlog += e.step.cost
 	e.buf.dueBefore, e.leaveAt, e.raised = e.buf.nextOrder, Never, false
 	e.counters.Flushes[session.CauseTick]++
 	e.counters.Flushed += uint64(len(step))
@@ -56,28 +58,18 @@ func expressLaneOf(o *session.Options) uint8 {
 }
 
 // expressLanes returns a mask of the lanes that the step needs, or 0 if it must go
-// through the buffer. It leaves the step's keys in e.stepKeys.
+// through the buffer.
 func (e *Endpoint) expressLanes(now int64, step []*Shared) (lanes uint64) {
 	if !e.attached || e.buf.used|e.cutLanes != 0 || e.pacer.limited(now) || now-step[0].at >= defaultTTL {
 		return 0
 	}
-	cost, keys, first := 0, 0, e.buf.nextOrder
+	cost := 0
 	for _, m := range step {
 		if m.lane == noLane || m.size > e.cfg.BatchSize-maxBatchOverhead {
 			return 0
 		}
 		lanes |= 1 << m.lane
 		cost += m.size + messageCost
-		if m.run.delivery() != session.Latest {
-			continue
-		}
-		it := e.stepKey(keys, m.key)
-		if it == nil || it.removed || it.onStream || it.order >= first { // the last: it comes twice
-			return 0
-		}
-		it.order = e.buf.nextOrder // which a send through the buffer would set again
-		e.buf.nextOrder++
-		keys++
 	}
 	// A message's cost covers its framing, and a quarter of the window the batches'.
 	room := e.pacer.limit() * 3 / 4
@@ -93,20 +85,8 @@ func (e *Endpoint) expressLanes(now int64, step []*Shared) (lanes uint64) {
 	return lanes
 }
 
-// stepKey finds a step's i-th key. Games tend to send their keys in the same order
-// in each step, which spares a look into the map.
-func (e *Endpoint) stepKey(i int, id keyID) *item {
-	if i == len(e.stepKeys) {
-		e.stepKeys = append(e.stepKeys, nil)
-	}
-	if it := e.stepKeys[i]; it == nil || keyOf(it.from, it.channel, it.key) != id {
-		e.stepKeys[i] = e.keys[id]
-	}
-	return e.stepKeys[i]
-}
-
 func (e *Endpoint) expressLane(now int64, lane int, step []*Shared, out *Output) {
-	c, keys := e.newBatch(lane), e.stepKeys
+	c, keys := e.newBatch(lane), e.step.keys
 	for _, m := range step {
 		if int(m.lane) != lane {
 			continue
@@ -120,22 +100,13 @@ func (e *Endpoint) expressLane(now int64, lane int, step []*Shared, out *Output)
 		case session.Ordered:
 			e.credit.spent += int64(m.size + messageCost)
 		case session.Latest:
-			e.expressKey(keys[0], m, c.batch)
+			keys[0].value, keys[0].batch = m, c.batch
 			keys = keys[1:]
+			c.watched = true
+			e.step.cost += m.size + messageCost
 		}
 	}
 	e.expressBatch(now, lane, c.batch, out)
-}
-
-// expressKey leaves a key as setKey and fillDatagram would.
-func (e *Endpoint) expressKey(it *item, m *Shared, b *batch) {
-	if it.number >= 0 {
-		e.backlog -= it.cost()
-	}
-	it.data, it.at, it.number, it.again = m.Data(), m.at, b.number, false
-	it.rank, it.flow = rankHigh, flowDatagram+rankHigh
-	e.backlog += it.cost()
-	b.carried = append(b.carried, carried{key: it})
 }
 
 func (e *Endpoint) expressBatch(now int64, lane int, b *batch, out *Output) {

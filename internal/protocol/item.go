@@ -35,7 +35,7 @@ const (
 
 // item is an unsent message. A Latest key keeps one item for as long as it lives.
 type item struct {
-	// Express touches these for every recipient, so they lie together.
+	// recordStep touches these for every recipient, so they lie together.
 	data  []byte
 	order int64 // its place among all that was ever queued
 	at    int64 // when Send was called

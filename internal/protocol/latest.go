@@ -19,6 +19,7 @@ const keySlack = 2
 
 // setKey gives a key a new value, or removes it.
 func (e *Endpoint) setKey(now int64, data []byte, o *session.Options, shared bool) error {
+	e.forgetStep()
 	id := keyOf(o.From, uint8(o.Channel), o.Key)
 	it := e.keys[id]
 	wasLive := it != nil && !it.removed
@@ -96,7 +97,6 @@ func (e *Endpoint) keyArrived(it *item) {
 		// The peer may forget the key once it hears that older batches are void.
 		e.prober.floorWanted = it.number + 1
 		delete(e.keys, keyOf(it.from, it.channel, it.key))
-		e.stepKeys = e.stepKeys[:0]
 		it.free()
 		return
 	}

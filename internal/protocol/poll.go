@@ -260,7 +260,7 @@ func (e *Endpoint) transmit(now int64, lane int, b *batch, out *Output) {
 	if ask {
 		typ |= flagAckNow
 	}
-	e.prober.sent(now, ask, lane == LaneDatagram && len(b.carried) > 0)
+	e.prober.sent(now, ask, lane == LaneDatagram && b.watched)
 	out.Data = appendFrame(out.Data, typ, b.body)
 	out.mark(lane)
 }

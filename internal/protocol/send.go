@@ -49,6 +49,7 @@ func (e *Endpoint) SendEvent(now int64, ev session.Event) error {
 }
 
 func (e *Endpoint) enqueue(now int64, data []byte, o *session.Options, shared bool) error {
+	e.recordStep() // for an exact backlog
 	if droppable(o.Delivery) && !e.shed(now, len(data)+messageCost) {
 		e.counters.Expired++
 		e.resolve(o.Receipt, session.Expired)

@@ -91,6 +91,7 @@ func (e *Endpoint) settleStream(lane int) {
 
 // settleDatagram resolves the oldest datagram batch as arrived or lost.
 func (e *Endpoint) settleDatagram(now int64, arrived bool, resent *resend) {
+	e.recordStep()
 	b := e.pop(LaneDatagram)
 	e.pacer.batches--
 	e.loss -= e.loss / 32

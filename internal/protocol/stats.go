@@ -11,6 +11,7 @@ func (e *Endpoint) Counters() session.Counters { return e.counters }
 
 // Stats returns a snapshot, without the state and transport, which the caller knows.
 func (e *Endpoint) Stats(now int64) session.Stats {
+	e.recordStep()
 	s := session.Stats{
 		RTT:           time.Duration(e.clock.rtt * float64(time.Millisecond)),
 		Loss:          e.loss,
