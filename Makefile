@@ -2,25 +2,30 @@ LINT_VERSION := 2.12.2
 LINT := .tools/lint-$(LINT_VERSION)/bin/golangci-lint
 NODE := node_modules/.package-lock.json
 
-# As in a release, so that the linter, the browser tests and `make dist` share one build cache.
-export CGO_ENABLED := 0
-export GOFLAGS := $(GOFLAGS) -trimpath
+CHECKS := test test-go test-client test-e2e lint check-sources check-generated check-promised
+.PHONY: $(CHECKS) programs generate promise dist dist-local soak fuzz bench screenshot
 
-.PHONY: test checks setup programs test-go test-client test-e2e lint generate check-generated check-promised promise dist dist-local soak fuzz bench screenshot
+# On a fresh machine most of the time goes to compiling. So the checks share one build cache with the
+# release build that they test, and leave large dependencies that need no speed unoptimized.
+PLAIN := github.com/nats-io/nats-server github.com/redis github.com/prometheus github.com/klauspost \
+	github.com/a-h/templ/parser github.com/a-h/templ/cmd google.golang.org/protobuf golang.org/x/tools
+$(CHECKS): export CGO_ENABLED := 0
+$(CHECKS): export GOGC := 400
+$(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) -trimpath \
+	-gcflags=all=-dwarf=false $(foreach p,$(PLAIN),'-gcflags=$(p)/...=-N -l -dwarf=false')
 
 # Every check. The browsers run last and alone, since they keep real time.
 test:
-	$(MAKE) -j3 setup
-	$(MAKE) -j2 --output-sync=target checks
+	go mod download
+	$(MAKE) -j3 --output-sync=line programs test-go check-sources
 	$(MAKE) test-e2e
 
-setup: programs $(NODE) $(LINT)
-	go mod download
+check-sources:
+	$(MAKE) -j1 lint check-generated check-promised test-client
 
-checks: test-go lint test-client check-generated check-promised
-
+# The linter runs vet.
 test-go:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -vet=off ./...
 
 test-client: $(NODE)
 	npm test
@@ -50,7 +55,7 @@ promise: $(NODE)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist: $(NODE)
 	rm -rf dist
-	scripts/dist.sh dist $(PLATFORMS)
+	GOFLAGS=-buildvcs=auto scripts/dist.sh dist $(PLATFORMS)
 
 dist-local:
 	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$$(go env GOARCH)

@@ -4,7 +4,7 @@ set -euo pipefail
 
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-git ls-files -z --cached --others --exclude-standard | tar --null --ignore-failed-read -T - -c | tar -x -C "$copy"
+tar -c --exclude=./.git --exclude=./node_modules --exclude=./.tools --exclude=./dist . | tar -x -C "$copy"
 ln -s "$PWD/node_modules" "$copy/node_modules"
 cd "$copy"
 git init -q
