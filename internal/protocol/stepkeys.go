@@ -73,6 +73,9 @@ func (e *Endpoint) recordStep() {
 		}
 		it.data, it.at, it.number, it.again = k.value.Data(), k.value.at, k.batch.number, false
 		it.rank, it.flow = rankHigh, flowDatagram+rankHigh
+		if k.batch.carried == nil {
+			k.batch.carried = make([]carried, 0, k.batch.messages)
+		}
 		k.batch.carry(it, nil)
 		k.value, k.batch = nil, nil
 	}
