@@ -14,21 +14,21 @@ import (
 const (
 	// The tick holds while at most this share of players' ticks is out of date.
 	staleAllowed = 0.01
-	// The search starts with this many players, and halves its factor in each probe.
-	firstProbe, firstFactor, probes = 1000, 2.0, 5
+	probes       = 5
 )
 
 func runCapacity(r *runner, result *report.Result) error {
 	table := result.Table("capacity", "Transport")
 	for range r.runs {
 		for _, transport := range []struct {
-			name string
-			id   session.Transport
-		}{{"WebTransport", session.WebTransport}, {"WebSocket", session.WebSocket}} {
+			name  string
+			id    session.Transport
+			guess float64
+		}{{"WebTransport", session.WebTransport, 450}, {"WebSocket", session.WebSocket, 1000}} {
 			if !r.wants(transport.name) {
 				continue
 			}
-			players, cpu, err := r.mostPlayers(transport.id)
+			players, cpu, err := r.mostPlayers(transport.id, transport.guess)
 			if err != nil {
 				return err
 			}
@@ -39,9 +39,10 @@ func runCapacity(r *runner, result *report.Result) error {
 	return nil
 }
 
-// mostPlayers bisects for the largest town, at town's density, whose tick holds.
-func (r *runner) mostPlayers(transport session.Transport) (most int, cpu float64, err error) {
-	size, factor := float64(firstProbe), firstFactor
+// mostPlayers bisects for the largest town, at town's density, whose tick holds. It
+// looks within a factor of four of guess, and gives 0 if none of that holds.
+func (r *runner) mostPlayers(transport session.Transport, guess float64) (most int, cpu float64, err error) {
+	size, factor := guess, 2.0
 	for range probes {
 		work, players := fullTown, int(math.Round(size/10))*10
 		scale := float64(players) / float64(fullTown.Players)

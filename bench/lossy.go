@@ -43,7 +43,7 @@ func runLossy(r *runner, result *report.Result) error {
 		for _, who := range racers {
 			work := &feed.Work{
 				Contender: who.contender, Sessions: 20, Rooms: 1, Parts: []feed.Part{{Class: contender.Latest, Count: 20, Every: 1}},
-				Ages: true, MayLag: who.contender == contender.BareWT,
+				Ages: true, MayLag: who.contender == contender.BareWT || who.contender == contender.CentrifugeDefault,
 			}
 			t := trial.Trial{
 				Work: work, WarmUp: 4 * time.Second, Time: 20 * time.Second,

@@ -18,7 +18,8 @@ type Work struct {
 	Parts []Part
 	// Ages asks for the figures P50, P99 and WorstKey.
 	Ages bool
-	// MayLag excuses a contender that cannot deliver the last step's values.
+	// MayLag excuses a contender that cannot deliver the last step's values, or that
+	// drops a session. What the clients hold goes on ageing.
 	MayLag bool
 }
 
@@ -35,6 +36,7 @@ type server struct {
 	*Work
 	contender.Server
 	buffer []byte
+	ready  bool
 }
 
 // Serve implements trial.Work.
@@ -47,7 +49,10 @@ func (w *Work) Serve(setup contender.Setup) (trial.Server, error) {
 	return &server{Work: w, Server: s}, err
 }
 
-func (s *server) Ready() bool { return s.Server.Sessions() == s.Work.Sessions }
+func (s *server) Ready() bool {
+	s.ready = s.ready && s.MayLag || s.Server.Sessions() == s.Work.Sessions
+	return s.ready
+}
 
 func (s *server) Step(n int, at time.Time) error {
 	if len(s.Parts) == 0 {
