@@ -14,8 +14,8 @@ func plots(results []*report.Result) map[string]string {
 		for _, t := range r.Tables {
 			switch t.ID {
 			case "lossy-p99":
-				files["age.svg"] = report.Lines("Age of the newest value that a client holds: p99 in ms, at 100 ms RTT",
-					"Packets lost each way, %", losses, ageSeries(t))
+				files["age.svg"] = report.Lines("p99 age of a client's newest value at 100 ms RTT, in ms (log scale)",
+					"Packets lost each way, %", losses, 75, ageSeries(t))
 			case "rooms-Ordered":
 				files["cpu.svg"] = report.Bars("Server CPU per delivered message, in ns (rooms, Ordered)", bars(t, cpuPerMessage))
 			case "town":

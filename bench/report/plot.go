@@ -70,19 +70,16 @@ func highest(series []Series) (top float64) {
 	return top
 }
 
-// Lines plots each series' medians over xs, with whiskers for the ranges.
-func Lines(title, xLabel string, xs []float64, series []Series) string {
+// Lines plots each series' medians over xs, with whiskers for the ranges. The
+// scale doubles from floor with each rule.
+func Lines(title, xLabel string, xs []float64, floor float64, series []Series) string {
 	const left, right, top, bottom = 56, 500, 56, 380
-	step := math.Pow(10, math.Floor(math.Log10(highest(series)/2)))
-	for highest(series)/step > 8 {
-		step *= 2
-	}
-	ceiling := math.Ceil(highest(series)/step) * step
+	ceiling := floor * math.Exp2(math.Ceil(math.Log2(highest(series)/floor)))
 	x := func(v float64) float64 { return left + (right-left)*v/xs[len(xs)-1] }
-	y := func(v float64) float64 { return bottom - (bottom-top)*v/ceiling }
+	y := func(v float64) float64 { return bottom - (bottom-top)*math.Log(v/floor)/math.Log(ceiling/floor) }
 
 	c := newCanvas(title, bottom+56)
-	for v := 0.0; v <= ceiling; v += step {
+	for v := floor; v <= ceiling; v *= 2 {
 		c.line(left, y(v), right, y(v), "var(--rule)")
 		c.text(left-10, y(v), "end", Number(v))
 	}
