@@ -2,13 +2,14 @@ LINT_VERSION := 2.12.2
 LINT := .tools/lint-$(LINT_VERSION)/bin/golangci-lint
 NODE := node_modules/.package-lock.json
 
-CHECKS := test test-go test-client test-e2e lint check-sources check-generated check-promised
+CHECKS := test test-go test-churn test-client test-e2e lint check-sources check-generated check-promised
 .PHONY: $(CHECKS) programs generate promise dist dist-local soak fuzz bench screenshot
 
 # On a fresh machine most of the time goes to compiling. So the checks share one build cache with the
 # release build that they test, and leave large dependencies that need no speed unoptimized.
 PLAIN := github.com/nats-io/nats-server github.com/redis github.com/prometheus github.com/klauspost \
-	github.com/a-h/templ/parser github.com/a-h/templ/cmd google.golang.org/protobuf golang.org/x/tools
+	github.com/a-h/templ/parser github.com/a-h/templ/cmd google.golang.org/protobuf golang.org/x/tools \
+	github.com/centrifugal github.com/segmentio github.com/maypok86
 $(CHECKS): export CGO_ENABLED := 0
 $(CHECKS): export GOGC := 400
 $(CHECKS): export GOFLAGS := $(shell go env GOFLAGS) -trimpath \
@@ -21,11 +22,15 @@ test:
 	$(MAKE) test-e2e
 
 check-sources:
-	$(MAKE) -j1 lint check-generated check-promised test-client
+	$(MAKE) -j1 lint check-generated check-promised test-client test-churn
 
-# The linter runs vet.
+# The linter runs vet, and compiles the packages that have no tests.
 test-go:
-	CGO_ENABLED=1 go test -race -vet=off ./...
+	CGO_ENABLED=1 go test -race -vet=off $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+
+# 10,000 sessions. The race detector would take five times as long, so test-go runs a tenth of them.
+test-churn:
+	go test -vet=off -run '^TestTenThousandSessionsLeaveNothing$$' ./gateway
 
 test-client: $(NODE)
 	npm test
@@ -40,7 +45,7 @@ lint: $(LINT) $(NODE)
 	npm run typecheck
 
 generate: $(NODE)
-	go tool templ generate -path web/dashboard
+	go run github.com/a-h/templ/cmd/templ generate -path web/dashboard
 	npm run build
 
 check-generated: $(NODE)

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,8 +149,12 @@ func TestTenThousandSessionsLeaveNothing(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
-	before := churn(1000)
-	after := churn(10_000)
+	sessions := 10_000
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		sessions /= 10 // make test-churn runs them all
+	}
+	before := churn(sessions / 10)
+	after := churn(sessions)
 	t.Logf("heap: %d bytes before, %d after", before, after)
 	if stats := g.Stats(); after > before+500_000 || len(g.Sessions()) != 0 || room.Len() != 0 || stats.Handshakes != 0 {
 		t.Errorf("the heap grew from %d to %d, or sessions remain: %+v", before, after, stats)

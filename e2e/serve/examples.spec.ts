@@ -5,7 +5,8 @@ import { startBackend, startGateway } from "./processes.js";
 useProcesses();
 
 test("cursors are shared with no server code @firefox", async ({ context }) => {
-  const gateway = await startGateway("--dev", "--pages", "examples/cursors");
+  // Firefox can end a closed tab's process before its goodbye has left. The timeouts then remove the peer.
+  const gateway = await startGateway("--dev", "--pages", "examples/cursors", "--resume-timeout=3s");
   const url = `${gateway.url}/?room=${encodeURIComponent("é.* >")}`;
   const first = await open(context, url);
   await expect(first.getByRole("status")).toContainText("1 in “é.* >”");
@@ -21,7 +22,7 @@ test("cursors are shared with no server code @firefox", async ({ context }) => {
   await expect(first.locator(".cursor")).toHaveCount(0);
 
   await first.close();
-  await expect(late.locator(".cursor")).toHaveCount(0);
+  await expect(late.locator(".cursor")).toHaveCount(0, { timeout: 20_000 });
   await expect(late.getByRole("status")).toContainText("1 in");
   await expect(elsewhere.getByRole("status")).toContainText("1 in “é”");
 
