@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/piggyback/piggyback/internal/protocol"
+	"github.com/piggyback/piggyback/internal/transport"
 	"github.com/piggyback/piggyback/session"
 )
 
@@ -34,6 +35,7 @@ type Room struct {
 	members []*Session
 	places  map[*Session]int
 	kept    *keptValues
+	feed    *transport.Feed
 }
 
 // NewRoom returns an empty room.
@@ -59,6 +61,7 @@ func (r *Room) Join(s *Session) error {
 	if !s.enter(r) {
 		return session.ErrClosed
 	}
+	r.feed.Close()
 	r.places[s] = len(r.members)
 	r.members = append(r.members, s)
 	return r.kept.sendTo(s, false)
@@ -72,6 +75,7 @@ func (r *Room) Leave(s *Session) {
 	if !member {
 		return
 	}
+	r.feed.Close()
 	last := r.members[len(r.members)-1]
 	r.members[place], r.places[last] = last, place
 	r.members = slices.Delete(r.members, len(r.members)-1, len(r.members))
@@ -111,12 +115,23 @@ func (r *Room) SendExcept(except *Session, data []byte, o session.Options) error
 	if err := r.kept.set(m.Data(), &o); err != nil {
 		return err
 	}
-	var first error
+	switch {
+	case except != nil:
+		r.feed = nil
+	case r.feed.Add(m):
+		return nil
+	default:
+		r.feed = r.feed.Next()
+	}
+	return r.goRound(except, m)
+}
+
+func (r *Room) goRound(except *Session, m *protocol.Shared) (first error) {
 	for _, s := range r.members {
 		if s == except {
 			continue
 		}
-		err := s.driver.SendShared(m)
+		err := s.driver.SendShared(m, r.feed)
 		if err == nil || errors.Is(err, session.ErrClosed) {
 			continue
 		}

@@ -57,6 +57,11 @@ func (e *Endpoint) Headroom(limit int) Headroom {
 	}
 }
 
+// Narrow leaves what h and o have in common.
+func (h *Headroom) Narrow(o Headroom) {
+	*h = Headroom{cost: min(h.cost, o.cost), keys: min(h.keys, o.keys), size: min(h.size, o.size)}
+}
+
 // Take reports whether m is within the headroom, and if so uses its part up.
 func (h *Headroom) Take(m *Shared) bool {
 	if !m.plain || m.size+messageCost >= h.cost || m.size > h.size || h.keys <= 0 {

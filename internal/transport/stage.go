@@ -10,18 +10,21 @@ import "github.com/piggyback/piggyback/internal/protocol"
 // [Session.lock] catches up before anything else reaches the endpoint.
 type stage struct {
 	messages []*protocol.Shared
+	feed     *Feed // holds the messages that come after them
 	headroom protocol.Headroom
 	ticked   bool // a tick came after the messages
 	tickedAt int64
 }
 
-// SendShared is Send without the copy.
-func (s *Session) SendShared(m *protocol.Shared) error {
+// SendShared is Send without the copy. The session then follows next, or closes it.
+func (s *Session) SendShared(m *protocol.Shared, next *Feed) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.tryStage(m) {
+		s.stage.feed = next.follow(s.stage.headroom)
 		return nil
 	}
+	next.Close()
 	s.catchUp()
 	return s.send(m.At(), m.Data(), m.Options(), true)
 }
@@ -30,6 +33,9 @@ func (s *Session) tryStage(m *protocol.Shared) bool {
 	st := &s.stage
 	if st.ticked {
 		s.catchUp()
+	}
+	for _, fed := range st.unfollow() {
+		st.headroom.Take(fed)
 	}
 	if len(st.messages) == 0 {
 		st.headroom = s.endpoint.Headroom(backlogStep)
@@ -40,6 +46,15 @@ func (s *Session) tryStage(m *protocol.Shared) bool {
 	st.messages = append(st.messages, m)
 	s.enlist()
 	return true
+}
+
+// unfollow stages the feed's messages, and returns them.
+func (st *stage) unfollow() []*protocol.Shared {
+	before := len(st.messages)
+	if st.feed != nil {
+		st.messages, st.feed = st.feed.unfollow(st.messages), nil
+	}
+	return st.messages[before:]
 }
 
 // lock takes the session's lock, with the endpoint up to date.
@@ -53,6 +68,7 @@ func (s *Session) catchUp() {
 	if len(st.messages) == 0 && !st.ticked {
 		return
 	}
+	st.unfollow()
 	for _, m := range st.messages {
 		_ = s.endpoint.Send(m.At(), m.Data(), m.Options(), true) // it had the headroom
 	}
@@ -88,6 +104,7 @@ func (s *Session) tick(now int64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.listed = false
+	s.stage.unfollow()
 	s.stage.ticked, s.stage.tickedAt = true, now
 	if l := s.link; len(s.stage.messages) > 0 && l != nil && !l.writing {
 		l.startWriting(now) // which catches up

@@ -42,7 +42,7 @@ func TestBlockedWritesHoldUpNoOtherLink(t *testing.T) {
 				t.Fatal(why)
 			}
 			synctest.Wait()
-			if err := s.SendShared(m); err != nil {
+			if err := s.SendShared(m, nil); err != nil {
 				t.Fatal(err)
 			}
 		}
