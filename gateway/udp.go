@@ -69,7 +69,10 @@ func (g *Gateway) listenUDP(conn net.PacketConn) (*udpServer, error) {
 	config := transport.QUICConfig(g.limits.Streams, time.Duration(g.group.Protocol.SilenceTimeout)*time.Millisecond)
 	// A stranger can fill these before it says hello. They grow for those who need it.
 	config.InitialStreamReceiveWindow, config.InitialConnectionReceiveWindow = 96<<10, 128<<10
-	u.listener, err = u.quic.Listen(&tls.Config{GetCertificate: g.certificates.get, NextProtos: []string{http3.NextProtoH3}}, config)
+	u.listener, err = u.quic.Listen(&tls.Config{
+		GetCertificate: g.certificates.get, NextProtos: []string{http3.NextProtoH3},
+		SessionTicketsDisabled: true, // a ticket costs each connection memory, and would spare the next no round trip
+	}, config)
 	if err != nil {
 		g.udp.Store(nil)
 		return nil, fmt.Errorf("gateway: %w", err)

@@ -13,7 +13,6 @@ const (
 	flowDatagram = StreamLanes // the first of five, one for each priority
 	// flowParked holds keys that wait for their value on a stream to arrive.
 	flowParked = flowDatagram + ranks
-	flowCount  = flowParked + 1
 )
 
 type flow struct{ due, waiting list }
@@ -23,7 +22,7 @@ type tally struct{ messages, bytes int }
 // buffer holds the unsent messages. They wait until the buffer leaves, and are
 // then due until the link takes them.
 type buffer struct {
-	flows     [flowCount]*flow
+	flows     []*flow
 	used      uint64 // a bit for each flow that holds something
 	nextOrder int64
 	dueBefore int64 // items of a lower order are due
@@ -53,7 +52,15 @@ func made[T any](p **T) *T {
 	return *p
 }
 
-func (b *buffer) flow(i int) *flow { return made(&b.flows[i]) }
+// madeAt is made for an element of a table, which grows to hold it.
+func madeAt[T any](table *[]*T, i int) *T {
+	if i >= len(*table) {
+		*table = append(*table, make([]*T, i+1-len(*table))...)
+	}
+	return made(&(*table)[i])
+}
+
+func (b *buffer) flow(i int) *flow { return madeAt(&b.flows, i) }
 
 func (b *buffer) listOf(it *item) *list {
 	if it.order < b.dueBefore {

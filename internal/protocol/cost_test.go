@@ -94,7 +94,7 @@ func simStepper(tb testing.TB, delivery session.Delivery) func() {
 		}
 		peer.in.newestLane, peer.in.newestAt, peer.in.consumed = byte(out.Chunks[0].Lane), now, e.credit.spent
 		peer.in.datagrams.list = append(peer.in.datagrams.list[:0], span{0, e.lane(LaneDatagram).nextNumber})
-		peer.in.used, made(&peer.in.lanes[0]).next = 1, e.lane(0).nextNumber
+		peer.in.used, madeAt(&peer.in.lanes, 0).next = 1, e.lane(0).nextNumber
 		ack.Reset()
 		peer.appendAck(now, &ack)
 		if e.Receive(now, ack.Data); e.Backlog() != 0 || e.Closing() != nil {

@@ -38,7 +38,7 @@ type receiveLane struct {
 
 // receiver is the receiving side of a session.
 type receiver struct {
-	lanes     [StreamLanes]*receiveLane
+	lanes     []*receiveLane
 	used      uint64
 	datagrams spans
 	keys      keyTable
@@ -173,7 +173,7 @@ func (e *Endpoint) raiseFloor(floor int64) {
 }
 
 func (e *Endpoint) receiveStream(now int64, lane byte, r *reader) (int, error) {
-	l := made(&e.in.lanes[lane])
+	l := madeAt(&e.in.lanes, int(lane))
 	number := r.varint(l.next)
 	if r.bad {
 		return 0, malformed("lane %d skipped batch %d", lane, l.next)
