@@ -130,26 +130,33 @@ func (g *Gateway) Shutdown(ctx context.Context) error {
 	defer cancel()
 	select {
 	case <-g.emptied:
-		return nil
 	case <-ctx.Done():
-		for _, s := range g.Sessions() {
-			s.driver.Abandon(why)
-		}
-		return fmt.Errorf("gateway: sessions were still closing, or in a callback: %w", context.Cause(ctx))
 	}
+	if g.isEmptied() { // even if ctx has ended too
+		return nil
+	}
+	for _, s := range g.Sessions() {
+		s.driver.Abandon(why)
+	}
+	return fmt.Errorf("gateway: sessions were still closing, or in a callback: %w", context.Cause(ctx))
 }
 
 func errStopping() *session.CloseError {
 	return &session.CloseError{Code: session.CodeShutdown, Reason: "the gateway is shutting down"}
 }
 
-func (g *Gateway) checkEmptied() {
+func (g *Gateway) isEmptied() bool {
 	select {
 	case <-g.emptied:
+		return true
 	default:
-		if g.stopping.Err() != nil && g.admitted.used == 0 {
-			close(g.emptied)
-		}
+		return false
+	}
+}
+
+func (g *Gateway) checkEmptied() {
+	if g.stopping.Err() != nil && g.admitted.used == 0 && !g.isEmptied() {
+		close(g.emptied)
 	}
 }
 

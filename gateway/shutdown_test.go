@@ -106,3 +106,13 @@ func TestConnectGivesUp(t *testing.T) {
 		}
 	})
 }
+
+func TestShutdownWithNothingToWaitForIgnoresItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	gw, err := gateway.New(gateway.Config{})
+	must(t, err)
+	for range 50 {
+		must(t, gw.Shutdown(ctx))
+	}
+}
