@@ -157,11 +157,7 @@ func (b *Bridge) membersOf(t target, except string) (members []*member) {
 
 func (b *Bridge) send(t target, c *wire.Command) error {
 	if t.member != nil {
-		err := t.member.session.Send(c.Body, c.Options)
-		if err != nil && !errors.Is(err, session.ErrClosed) {
-			t.member.gap(gapRefused)
-		}
-		return err
+		return t.member.send(c.Body, c.Options)
 	}
 	var except *gateway.Session
 	if id, here := strings.CutPrefix(c.Except, b.id+"."); here {

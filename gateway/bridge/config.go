@@ -25,6 +25,10 @@ const (
 	maxIdentity = 256
 	// maxRooms is how many rooms one session may be in.
 	maxRooms = 32
+	// A relay room keeps half of what a client takes by default.
+	roomKeys, roomBytes = 1 << 15, 2 << 20
+	// maxRelayRate is as good as no limit, and leaves room for adding to it.
+	maxRelayRate = 1 << 30
 )
 
 // Config describes a bridge. The zero value is a relay on one gateway, which
@@ -57,8 +61,8 @@ type Config struct {
 	Heartbeat time.Duration
 
 	// RoomSize is how many peers a relay room takes. They have equal shares of
-	// 32,768 Latest keys and 2 MiB of values, which is half of what a client takes by
-	// default. Default: 128.
+	// 32,768 Latest keys, and of 2 MiB of values or half of Tuning.MaxBacklog if that
+	// is less. Default: 128. At most 4,096.
 	RoomSize int
 	// RelayRate is how many bytes a second one peer may send to its room, with 16
 	// added for each message, after a burst of 1 MiB or the largest message. Past it
@@ -92,7 +96,7 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	c.Gateway.Logger = cmp.Or(c.Gateway.Logger, slog.Default())
 	c.Prefix, c.Heartbeat = cmp.Or(c.Prefix, "piggyback"), cmp.Or(c.Heartbeat, time.Second)
-	c.RoomSize, c.RelayRate = cmp.Or(c.RoomSize, 128), cmp.Or(c.RelayRate, 64<<10)
+	c.RoomSize, c.RelayRate = cmp.Or(c.RoomSize, 128), min(cmp.Or(c.RelayRate, 64<<10), maxRelayRate)
 	return c, wire.CheckPrefix(c.Prefix)
 }
 
@@ -114,7 +118,6 @@ type share struct{ keys, bytes int }
 // peerShare divides what a room keeps. All of one peer's values must also fit a
 // NATS message of maxPayload bytes.
 func (c *Config) peerShare(maxPayload int) share {
-	t := c.Gateway.Tuning
-	keys, bytes := min(cmp.Or(t.MaxKeys, 65536), 32768), min(cmp.Or(t.MaxBacklog, 4<<20)/2, 2<<20)
-	return share{keys: keys / c.RoomSize, bytes: min(bytes/c.RoomSize, maxPayload-envelope)}
+	bytes := min(cmp.Or(c.Gateway.Tuning.MaxBacklog, 4<<20)/2, roomBytes)
+	return share{keys: roomKeys / c.RoomSize, bytes: min(bytes/c.RoomSize, maxPayload-envelope)}
 }

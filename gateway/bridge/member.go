@@ -165,5 +165,14 @@ func (b *Bridge) stillTrue(reason gapReason) bool {
 // notify fails only for a session that is closing, since identities and names are bounded.
 func (m *member) notify(ev session.Event) { _ = m.session.Notify(ev) }
 
+// send tells the client of a message that its own limits would not take.
+func (m *member) send(data []byte, o session.Options) error {
+	err := m.session.Send(data, o)
+	if err != nil && !errors.Is(err, session.ErrClosed) {
+		m.gap(gapRefused)
+	}
+	return err
+}
+
 // refused is told of a member whose own limits would not take a message.
 func refused(s *gateway.Session, _ error) { memberOf(s).gap(gapRefused) }

@@ -34,7 +34,7 @@ const leaveLag = 20 * time.Millisecond
 func (b *Bridge) newRelay(name string) *relay {
 	r := &relay{
 		bridge: b, name: name, token: wire.RoomToken(name), peers: make(map[uint32]*peer),
-		room: b.gateway.NewRoom(gateway.RoomConfig{KeepLatest: true, OnRefused: refused}),
+		room: b.gateway.NewRoom(gateway.RoomConfig{OnRefused: refused}),
 	}
 	if b.link != nil {
 		r.stream, r.streams = 1+rand.Uint64N(math.MaxUint64), make(map[uint64]*stream)
@@ -64,9 +64,8 @@ func (r *relay) enter(m *member) *peer {
 		}
 	}
 	m.session.Flush()
-	if err := r.room.Join(m.session); err != nil {
-		m.gap(gapRefused)
-	}
+	_ = r.room.Join(m.session) // it fails for a session whose OnClose is about to undo this
+	r.sendValues(p, false)
 	r.publish(wire.Frame{Kind: wire.KindPeer, Peer: p.number, Text: p.identity})
 	return p
 }
@@ -78,6 +77,7 @@ func (r *relay) exit(p *peer, reason string) (empty bool) {
 	r.locals = slices.DeleteFunc(r.locals, func(o *peer) bool { return o == p })
 	r.room.Leave(p.member.session)
 	if p.member.session.Context().Err() == nil { // it lives on, in another room or in none
+		r.sendValues(p, true)
 		for _, ev := range r.leaving {
 			p.member.notify(ev)
 		}
@@ -93,6 +93,19 @@ func (r *relay) exit(p *peer, reason string) (empty bool) {
 		r.unsubscribe()
 	}
 	return len(r.locals) == 0
+}
+
+// sendValues sends a local peer what the others keep, or its removal.
+func (r *relay) sendValues(to *peer, remove bool) {
+	for _, p := range r.peers {
+		if p == to {
+			continue
+		}
+		for _, v := range p.values {
+			v.Options.From, v.Options.Remove = p.number, remove
+			_ = to.member.send(v.Data, v.Options) // which tells the client if it fails
+		}
+	}
 }
 
 // add makes a peer known here: by the number that it asks for, unless that is taken.
@@ -191,8 +204,6 @@ func (r *relay) deliver(p *peer, v wire.Value) *session.CloseError {
 	if p.member != nil {
 		sender = p.member.session
 	}
-	if err := r.room.SendExcept(sender, v.Data, o); err != nil && len(r.peers) > r.bridge.cfg.RoomSize {
-		r.gap(gapFromPeers) // the shares no longer add up, so the room itself may have refused it
-	}
+	_ = r.room.SendExcept(sender, v.Data, o) // those who cannot take it are told
 	return nil
 }

@@ -3,6 +3,7 @@ package bridge_test
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -177,6 +178,23 @@ func TestAPeerBeyondItsShareIsClosedAlone(t *testing.T) {
 		other.holds()
 		must(t, other.Context().Err())
 	})
+}
+
+func TestALowKeyLimitBoundsEachPeerAndNotTheRoom(t *testing.T) {
+	onOneAndTwo(t, bridge.Config{Gateway: gateway.Config{Tuning: session.Tuning{MaxKeys: 1}}}, func(_ *testing.T, here, there *node) {
+		a, b := here.join("r"), there.join("r")
+		a.say("a", latest(0))
+		b.say("b", latest(0))
+		a.holds("b")
+		here.join("r").holds("a", "b")
+	})
+}
+
+func TestTheLargestRelayRateMeansNoLimit(t *testing.T) {
+	n := serve(t, bridge.Config{RelayRate: math.MaxInt})
+	a, b := n.join("r"), n.join("r")
+	a.say("hello", session.Options{})
+	b.hears("hello")
 }
 
 func TestAMemberWithLowerLimitsIsToldWhatItMissed(t *testing.T) {
