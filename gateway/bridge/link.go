@@ -17,6 +17,8 @@ const (
 	// maxQueued bounds the bytes that wait for NATS, with queueCost for each message.
 	maxQueued = 64 << 20
 	queueCost = 512
+	// maxCauses bounds the different errors that are logged for one outage.
+	maxCauses = 16
 	// linkTimeout is how long NATS may take to accept a write, or to answer two pings.
 	linkTimeout = 5 * time.Second
 )
@@ -31,6 +33,7 @@ type link struct {
 	dropped   atomic.Uint64
 	wake      chan struct{}
 	done      chan struct{}
+	causes    map[string]bool // of this outage, as logged; for NATS's callbacks, which take turns
 
 	mu     sync.Mutex
 	queue  []step
@@ -45,7 +48,10 @@ type step struct {
 }
 
 func (b *Bridge) connect() (err error) {
-	l := &link{bridge: b, prefix: b.cfg.Prefix + ".v1.", wake: make(chan struct{}, 1), done: make(chan struct{})}
+	l := &link{
+		bridge: b, prefix: b.cfg.Prefix + ".v1.",
+		wake: make(chan struct{}, 1), done: make(chan struct{}), causes: make(map[string]bool),
+	}
 	l.connected.Store(true)
 	b.link = l
 	l.conn, err = nats.Connect(b.cfg.NATS, append(slices.Clone(b.cfg.NATSOptions),
@@ -56,6 +62,7 @@ func (b *Bridge) connect() (err error) {
 		nats.FlusherTimeout(linkTimeout), nats.ReconnectOnFlusherError(),
 		nats.PingInterval(linkTimeout/2), nats.MaxPingsOutstanding(2),
 		nats.DisconnectErrHandler(l.onDisconnect), nats.ReconnectHandler(l.onReconnect), nats.ErrorHandler(l.onError),
+		nats.ReconnectErrHandler(l.onReconnectFailed),
 		nats.ClosedHandler(func(c *nats.Conn) { b.cancel(fmt.Errorf("NATS ended the connection: %w", c.LastError())) }),
 	)...)
 	if err != nil {
@@ -87,7 +94,16 @@ func (l *link) onDisconnect(_ *nats.Conn, err error) {
 	}
 }
 
+// onReconnectFailed logs each cause once, such as a certificate that has expired.
+func (l *link) onReconnectFailed(_ *nats.Conn, err error) {
+	if cause := err.Error(); !l.causes[cause] && len(l.causes) < maxCauses {
+		l.causes[cause] = true
+		l.bridge.warn("cannot connect to NATS again", "error", err)
+	}
+}
+
 func (l *link) onReconnect(c *nats.Conn) {
+	clear(l.causes)
 	l.connected.Store(true)
 	l.bridge.log.Info("connected to NATS again", "server", c.ConnectedAddr())
 	if k := l.bridge.backend; k != nil {

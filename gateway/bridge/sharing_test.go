@@ -1,6 +1,8 @@
 package bridge_test
 
 import (
+	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -229,4 +231,20 @@ func TestPrefixesKeepGamesApartAndStrayBytesAreIgnored(t *testing.T) {
 	until(t, "the warning", func() bool { return strings.Contains(n.log.String(), "does not parse") })
 	meet(a, serve(t, bridge.Config{NATS: broker.ClientURL()}).join("r"))
 	equal(t, other.history.all(), "self")
+}
+
+func TestTheLogSaysOnceWhyNATSStaysOutOfReach(t *testing.T) {
+	broker := startNATS(t)
+	n := serve(t, bridge.Config{NATS: broker.ClientURL(), Heartbeat: quick})
+	broker.stop()
+	var handshakes atomic.Int32
+	broker.opts.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		handshakes.Add(1)
+		return nil, errors.New("no certificate")
+	}}
+	broker.start()
+	until(t, "three attempts", func() bool { return handshakes.Load() >= 3 && strings.Contains(n.log.String(), "tls") })
+	if text := n.log.String(); strings.Count(text, "tls error") != 1 {
+		t.Error(text)
+	}
 }
