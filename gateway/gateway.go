@@ -16,8 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
-
+	"github.com/piggyback/piggyback/gateway/internal/ratelog"
 	"github.com/piggyback/piggyback/internal/protocol"
 	"github.com/piggyback/piggyback/internal/transport"
 	"github.com/piggyback/piggyback/session"
@@ -28,7 +27,7 @@ type Gateway struct {
 	cfg          Config
 	limits       Limits
 	log          *slog.Logger
-	logBudget    *rate.Limiter // for lines that a stranger can cause
+	warn         func(message string, args ...any) // for lines that a stranger can cause
 	group        *transport.Group
 	origins      origins
 	certificates certificates
@@ -48,8 +47,9 @@ type Gateway struct {
 
 // New checks cfg and returns a gateway that is not listening yet.
 func New(cfg Config) (*Gateway, error) {
+	log := cmp.Or(cfg.Logger, slog.Default())
 	g := &Gateway{
-		cfg: cfg, log: cmp.Or(cfg.Logger, slog.Default()), logBudget: rate.NewLimiter(1, 20),
+		cfg: cfg, log: log, warn: ratelog.Warn(log),
 		sessions: make(map[string]*Session), emptied: make(chan struct{}),
 		retired: Stats{Closes: make(map[session.Code]uint64), Refusals: make(map[session.Code]uint64)},
 	}
@@ -179,12 +179,5 @@ func (g *Gateway) shed() {
 			Code:   session.CodeOverloaded,
 			Reason: "the gateway held too much unsent data, and this session the most",
 		})
-	}
-}
-
-// warn logs what a stranger can cause, but not so often that it fills a disk.
-func (g *Gateway) warn(message string, args ...any) {
-	if g.logBudget.Allow() {
-		g.log.Warn(message, args...)
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/piggyback/piggyback/session"
 )
 
-// keptOverhead is what a message counts for in a backlog, beyond its data.
-const keptOverhead = 16
-
 type keptKey struct {
 	from, key uint32
 	channel   int
@@ -35,7 +32,7 @@ func (k *keptValues) set(data []byte, o *session.Options) error {
 	key, others := keptKey{o.From, o.Key, o.Channel}, k.bytes
 	old, known := k.values[key]
 	if known {
-		others -= len(old.data) + keptOverhead
+		others -= len(old.data) + session.MessageCost
 	}
 	switch {
 	case o.Remove:
@@ -44,12 +41,12 @@ func (k *keptValues) set(data []byte, o *session.Options) error {
 		return nil
 	case !known && len(k.values) >= k.maxKeys:
 		return fmt.Errorf("%w: the room keeps %d", session.ErrTooManyKeys, k.maxKeys)
-	case others+len(data)+keptOverhead > k.maxBytes:
+	case others+len(data)+session.MessageCost > k.maxBytes:
 		return fmt.Errorf("%w: the room keeps %d bytes in all", session.ErrTooLarge, k.maxBytes)
 	case k.values == nil:
 		k.values = make(map[keptKey]keptValue)
 	}
-	k.values[key], k.bytes = keptValue{data, o.Priority}, others+len(data)+keptOverhead
+	k.values[key], k.bytes = keptValue{data, o.Priority}, others+len(data)+session.MessageCost
 	return nil
 }
 

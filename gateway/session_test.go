@@ -294,3 +294,13 @@ func TestWatcherThatPanicsCostsNoCallback(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEmptyMessageCountsInTheBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := serve(t, gateway.Config{}).connect(session.WebSocket)
+		must(t, p.server.Send(nil, session.Options{Priority: session.None}))
+		if got := p.server.Backlog(); got != session.MessageCost {
+			t.Errorf("the backlog is %d", got)
+		}
+	})
+}

@@ -2,6 +2,10 @@ package session
 
 import "time"
 
+// MessageCost is how many bytes a message counts for beyond its data in a backlog
+// or a window, so that empty messages are bounded too.
+const MessageCost = 16
+
 // Tuning holds the settings that each end of a session has for itself. A zero
 // field takes its default.
 type Tuning struct {
@@ -10,11 +14,12 @@ type Tuning struct {
 	MediumHold, LowHold time.Duration
 	// FlushBytes of waiting messages make the buffer leave. Default: 64 KiB.
 	FlushBytes int
-	// MaxBacklog bounds the unsent and unacknowledged bytes together, with 16
-	// added for each unsent message. Past it Unreliable and Sequenced messages
+	// MaxBacklog bounds the unsent and unacknowledged bytes together, with
+	// [MessageCost] for each unsent message. Past it Unreliable and Sequenced messages
 	// are dropped, then the session closes with [CodeTooSlow]. Default: 4 MiB.
 	MaxBacklog int
 	// MaxMessage is the largest message that this end accepts. Default: 1 MiB.
+	// At most 256 MiB.
 	MaxMessage int
 	// MaxKeys is how many live Latest keys this end accepts. Default: 65,536.
 	MaxKeys int

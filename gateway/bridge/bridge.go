@@ -19,9 +19,10 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"golang.org/x/time/rate"
 
 	"github.com/piggyback/piggyback/gateway"
+	"github.com/piggyback/piggyback/gateway/internal/ratelog"
+	"github.com/piggyback/piggyback/session"
 )
 
 // inboxSize is how many commands may wait, and how many frames from other gateways.
@@ -33,24 +34,24 @@ var errClosed = errors.New("the bridge is closed")
 //
 // Locks are taken in this order: Bridge, relay, backend, link.
 type Bridge struct {
-	cfg       Config
-	id        string // new at each start, so that nobody takes it for the last
-	log       *slog.Logger
-	logBudget *rate.Limiter
-	gateway   *gateway.Gateway
-	everyone  *audience
-	share     share
-	link      *link    // nil without NATS
-	backend   *backend // nil without a backend
-	commands  chan *nats.Msg
-	frames    chan *nats.Msg
-	nextPeer  func() uint32
-	gaps      map[gapReason]*atomic.Uint64
-	draining  atomic.Bool
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
-	running   sync.WaitGroup
-	closing   sync.Once
+	cfg      Config
+	id       string // new at each start, so that nobody takes it for the last
+	log      *slog.Logger
+	warn     func(message string, args ...any) // for lines that a stranger can cause
+	gateway  *gateway.Gateway
+	everyone *audience
+	share    share
+	link     *link    // nil without NATS
+	backend  *backend // nil without a backend
+	commands chan *nats.Msg
+	frames   chan *nats.Msg
+	nextPeer func() uint32
+	gaps     map[gapReason]*atomic.Uint64
+	draining atomic.Bool
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	running  sync.WaitGroup
+	closing  sync.Once
 
 	mu        sync.Mutex
 	members   map[string]*member   // by session ID
@@ -66,7 +67,7 @@ func New(cfg Config) (*Bridge, error) {
 		return nil, fmt.Errorf("bridge: %w", err)
 	}
 	b := &Bridge{
-		cfg: cfg, id: strings.ToLower(rand.Text()[:12]), log: cfg.Gateway.Logger, logBudget: rate.NewLimiter(1, 20),
+		cfg: cfg, id: strings.ToLower(rand.Text()[:12]), log: cfg.Gateway.Logger, warn: ratelog.Warn(cfg.Gateway.Logger),
 		share: cfg.peerShare(math.MaxInt), nextPeer: countedPeers(), gaps: newGapCounters(),
 		members: make(map[string]*member), audiences: make(map[string]*audience), relays: make(map[string]*relay),
 	}
@@ -202,14 +203,7 @@ func (b *Bridge) Close() {
 	})
 }
 
-// warn logs what others can cause, but not so often that it fills a disk.
-func (b *Bridge) warn(message string, args ...any) {
-	if b.logBudget.Allow() {
-		b.log.Warn(message, args...)
-	}
-}
-
 // burst is what a peer may send at once.
 func (b *Bridge) burst() int {
-	return max(cmp.Or(b.cfg.Gateway.Tuning.MaxMessage, 1<<20), 1<<20, b.cfg.RelayRate) + messageCost
+	return max(cmp.Or(b.cfg.Gateway.Tuning.MaxMessage, 1<<20), 1<<20, b.cfg.RelayRate) + session.MessageCost
 }

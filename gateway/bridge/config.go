@@ -18,8 +18,6 @@ import (
 const (
 	// patience is how many heartbeats of silence make a gateway or a backend absent.
 	patience = 5
-	// messageCost is what a message counts for in a backlog, beyond its data.
-	messageCost = 16
 	// envelope is the room that a NATS message needs besides a client's data.
 	envelope    = 4 << 10
 	maxIdentity = 256

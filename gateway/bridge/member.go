@@ -87,7 +87,7 @@ func (b *Bridge) onMessage(s *gateway.Session, msg session.Message) {
 // pace holds a peer to the relay rate, and reports whether msg may go on. Waiting
 // stalls this session alone, and its window then holds the client back.
 func (m *member) pace(msg session.Message) bool {
-	size := len(msg.Data) + messageCost
+	size := len(msg.Data) + session.MessageCost
 	if m.allowance.AllowN(time.Now(), size) {
 		return true
 	}

@@ -51,7 +51,7 @@ func (p *peer) keep(v wire.Value) (bool, *session.CloseError) {
 	key, share, others := keyOf(v), p.relay.bridge.share, p.bytes
 	old, known := p.values[key]
 	if known {
-		others -= len(old.Data) + messageCost
+		others -= len(old.Data) + session.MessageCost
 	}
 	switch {
 	case v.Options.Remove:
@@ -62,7 +62,7 @@ func (p *peer) keep(v wire.Value) (bool, *session.CloseError) {
 		return false, &session.CloseError{
 			Code: session.CodeTooManyKeys, Reason: fmt.Sprintf("a peer may keep %d Latest keys in its room", share.keys),
 		}
-	case others+len(v.Data)+messageCost > share.bytes:
+	case others+len(v.Data)+session.MessageCost > share.bytes:
 		return false, &session.CloseError{
 			Code: session.CodeTooLarge, Reason: fmt.Sprintf("a peer may keep %d bytes of Latest values in its room", share.bytes),
 		}
@@ -71,6 +71,6 @@ func (p *peer) keep(v wire.Value) (bool, *session.CloseError) {
 	}
 	// A copy, since the data may be a small part of what it keeps alive.
 	v.Data = slices.Clone(v.Data)
-	p.values[key], p.bytes = v, others+len(v.Data)+messageCost
+	p.values[key], p.bytes = v, others+len(v.Data)+session.MessageCost
 	return true, nil
 }
