@@ -110,21 +110,43 @@ type Limits struct {
 	Backlog int64
 }
 
+// DefaultConfig returns the durations and limits that a zero Config stands for, as
+// for a program's flags. Limits.SessionsPerAddress and Tuning.Window stay zero, since
+// no one number says the same.
+func DefaultConfig() Config {
+	const ms = time.Millisecond
+	p, _ := protocol.NewConfig(session.Tuning{}, true) // the zero value is valid
+	return Config{
+		Tick: 50 * ms, ResumeTimeout: 30 * time.Second,
+		Tuning: session.Tuning{
+			MediumHold: time.Duration(p.MediumHold) * ms, LowHold: time.Duration(p.LowHold) * ms,
+			FlushBytes: p.FlushBytes, MaxBacklog: p.MaxBacklog, MaxMessage: p.Limits.MaxMessage, MaxKeys: p.Limits.MaxKeys,
+			SilenceTimeout: time.Duration(p.SilenceTimeout) * ms, StallTimeout: time.Duration(p.StallTimeout) * ms,
+			CloseTimeout: time.Duration(p.CloseTimeout) * ms,
+		},
+		Limits: Limits{
+			Sessions: 20_000, Handshakes: 4096, HelloTimeout: 5 * time.Second, Streams: protocol.StreamLanes,
+			MessageRate: 10_000, ByteRate: 2 << 20, Backlog: 1 << 30,
+		},
+	}
+}
+
 func (l Limits) withDefaults() (Limits, error) {
 	if min(l.Sessions, l.SessionsPerAddress, l.Handshakes, l.Streams, l.MessageRate, l.ByteRate) < 0 ||
 		l.HelloTimeout < 0 || l.Backlog < 0 {
 		return l, errors.New("a field of Limits is negative")
 	}
 	const most = math.MaxInt / httpPerHandshake // no multiple that is taken of it overflows
+	d := DefaultConfig().Limits
 	return Limits{
-		Sessions:           cmp.Or(l.Sessions, 20_000),
+		Sessions:           cmp.Or(l.Sessions, d.Sessions),
 		SessionsPerAddress: min(cmp.Or(l.SessionsPerAddress, 256), most),
-		Handshakes:         min(cmp.Or(l.Handshakes, 4096), most),
-		HelloTimeout:       cmp.Or(l.HelloTimeout, 5*time.Second),
-		Streams:            min(cmp.Or(l.Streams, protocol.StreamLanes), protocol.StreamLanes),
-		MessageRate:        min(cmp.Or(l.MessageRate, 10_000), most),
-		ByteRate:           min(cmp.Or(l.ByteRate, 2<<20), most),
-		Backlog:            cmp.Or(l.Backlog, 1<<30),
+		Handshakes:         min(cmp.Or(l.Handshakes, d.Handshakes), most),
+		HelloTimeout:       cmp.Or(l.HelloTimeout, d.HelloTimeout),
+		Streams:            min(cmp.Or(l.Streams, d.Streams), protocol.StreamLanes),
+		MessageRate:        min(cmp.Or(l.MessageRate, d.MessageRate), most),
+		ByteRate:           min(cmp.Or(l.ByteRate, d.ByteRate), most),
+		Backlog:            cmp.Or(l.Backlog, d.Backlog),
 	}, nil
 }
 

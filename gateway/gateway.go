@@ -78,13 +78,14 @@ func (g *Gateway) configure() (err error) {
 	g.admitted = newQuota(g.limits.Sessions, g.limits.SessionsPerAddress, trustLoopback)
 	g.handshakes = newQuota(g.limits.Handshakes, max(g.limits.SessionsPerAddress, 16), trustLoopback)
 
+	defaults := DefaultConfig()
 	settings := transport.Settings{
-		ResumeTimeout: max(cmp.Or(cfg.ResumeTimeout, 30*time.Second), 0),
+		ResumeTimeout: max(cmp.Or(cfg.ResumeTimeout, defaults.ResumeTimeout), 0),
 		MessageRate:   g.limits.MessageRate, ByteRate: g.limits.ByteRate,
 		MaxBacklog: g.limits.Backlog, Overloaded: g.shed, Logger: g.log,
 	}
 	if !cfg.ManualTick {
-		settings.Tick = cmp.Or(cfg.Tick, 50*time.Millisecond)
+		settings.Tick = cmp.Or(cfg.Tick, defaults.Tick)
 	}
 	settings.Protocol, err = protocol.NewConfig(cfg.Tuning, true)
 	g.group = transport.NewGroup(settings)

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
+	"time"
 )
 
 // variable returns the environment variable that stands for a flag.
@@ -28,6 +30,26 @@ func parseFlags(flags *flag.FlagSet, args []string) (err error) {
 		if value := os.Getenv(variable(f.Name)); value != "" && !given[f.Name] && err == nil {
 			if failed := flags.Set(f.Name, value); failed != nil {
 				err = fmt.Errorf("invalid value for %s: %w", variable(f.Name), failed)
+			}
+		}
+	})
+	return err
+}
+
+// checkNumbers names the first number or duration that was given as less than 0, or
+// as 0 where that is not allowed: a library would take it for its default.
+func checkNumbers(flags *flag.FlagSet, mayBeZero ...string) (err error) {
+	flags.Visit(func(f *flag.Flag) {
+		getter, ok := f.Value.(flag.Getter)
+		if !ok || err != nil {
+			return
+		}
+		switch text := f.Value.String(); getter.Get().(type) {
+		case int, int64, float64, time.Duration:
+			if strings.HasPrefix(text, "-") {
+				err = fmt.Errorf("--%s %s is negative", f.Name, text)
+			} else if (text == "0" || text == "0s") && !slices.Contains(mayBeZero, f.Name) {
+				err = fmt.Errorf("--%s cannot be 0", f.Name)
 			}
 		}
 	})

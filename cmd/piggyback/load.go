@@ -22,7 +22,7 @@ var loadCommand = command{
 		var o loadOptions
 		o.declare(flags)
 		return func(ctx context.Context, stdout, stderr io.Writer) error {
-			if err := checkNotNegative(flags); err != nil {
+			if err := checkNumbers(flags, "rate", "channel"); err != nil {
 				return err
 			}
 			return o.run(ctx, stdout, stderr)

@@ -24,7 +24,7 @@ var serveCommand = command{
 		var o serveOptions
 		o.declare(flags)
 		return func(ctx context.Context, stdout, stderr io.Writer) error {
-			if err := checkNotNegative(flags); err != nil {
+			if err := checkNumbers(flags, "drain-timeout", "resume-timeout"); err != nil {
 				return err
 			}
 			if err := o.check(); err != nil {

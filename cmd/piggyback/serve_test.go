@@ -28,10 +28,13 @@ func TestServeFailsInOneLine(t *testing.T) {
 	}()
 	busy, missing := tcp.Addr().String(), filepath.Join(t.TempDir(), "missing.pem")
 	for args, want := range map[string]string{
-		"":                                               "--jwt-secret",
-		"--dev --bogus":                                  "bogus",
-		"--dev --tick soon":                              "tick",
-		"--dev --max-sessions -1":                        "--max-sessions -1 is negative",
+		"":                        "--jwt-secret",
+		"--dev --bogus":           "bogus",
+		"--dev --tick soon":       "tick",
+		"--dev --max-sessions -1": "--max-sessions -1 is negative",
+		"--dev --max-sessions 0":  "--max-sessions cannot be 0",
+		"--dev --low-hold 0":      "--low-hold cannot be 0",
+		"--dev --resume-url https://gw1.example/":        "https://gw1.example/connect",
 		"--dev --log-format xml":                         "text nor json",
 		"--dev --backend 32":                             "0 to 31",
 		"--dev --origins game.example":                   "game.example",

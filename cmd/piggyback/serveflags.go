@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
@@ -37,6 +38,7 @@ type serveOptions struct {
 }
 
 func (o *serveOptions) declare(f *flag.FlagSet) {
+	o.bridge = bridge.DefaultConfig()
 	o.declareNetwork(f)
 	o.declareAccess(f)
 	o.declareNATS(f)
@@ -93,33 +95,34 @@ func (o *serveOptions) declareNATS(f *flag.FlagSet) {
 	})
 	f.StringVar(&o.bridge.NATS, "nats", "", "`URLs` of a NATS server or cluster, in place of the embedded one; gateways on it share rooms")
 	f.TextVar(&o.natsListen, "nats-listen", netip.MustParseAddrPort("127.0.0.1:4222"), "loopback `ip:port` of the embedded NATS server, which runs for --backend")
-	f.StringVar(&o.bridge.Prefix, "nats-prefix", "piggyback", "the `prefix` of every subject")
+	f.StringVar(&o.bridge.Prefix, "nats-prefix", o.bridge.Prefix, "the `prefix` of every subject")
 	f.StringVar(&o.natsCreds, "nats-creds", "", "a NATS credentials `file`")
 	f.StringVar(&o.natsCA, "nats-ca", "", "the PEM `file` of the authority that signed the NATS server's certificate")
 	f.StringVar(&o.natsCert, "nats-cert", "", "the PEM `file` of a client certificate for NATS")
 	f.StringVar(&o.natsKey, "nats-key", "", "the PEM `file` of its key")
-	f.DurationVar(&o.bridge.Heartbeat, "heartbeat", time.Second, "between heartbeats on NATS; five in silence make a gateway or backend absent")
+	f.DurationVar(&o.bridge.Heartbeat, "heartbeat", o.bridge.Heartbeat, "between heartbeats on NATS; five in silence make a gateway or backend absent")
 }
 
 func (o *serveOptions) declareLimits(f *flag.FlagSet) {
 	g := &o.bridge.Gateway
-	f.DurationVar(&g.Tick, "tick", 50*time.Millisecond, "how often High messages leave")
-	f.DurationVar(&g.Tuning.MediumHold, "medium-hold", 250*time.Millisecond, "how long a Medium message waits for a ride")
-	f.DurationVar(&g.Tuning.LowHold, "low-hold", time.Second, "how long a Low message waits for a ride")
-	f.DurationVar(&g.ResumeTimeout, "resume-timeout", 30*time.Second, "how long a session outlives its connection; 0 turns resuming off")
-	f.DurationVar(&g.Tuning.SilenceTimeout, "silence-timeout", 5*time.Second, "how long a connection may be silent")
-	f.DurationVar(&g.Limits.HelloTimeout, "hello-timeout", 5*time.Second, "how long a client may take to say hello, and authentication to answer")
-	f.IntVar(&g.Limits.Sessions, "max-sessions", 20_000, "sessions, suspended ones included")
-	f.IntVar(&g.Limits.SessionsPerAddress, "max-sessions-per-address", 0, "sessions of one IPv4 address or IPv6 /64 (default 256, with loopback left out)")
-	f.IntVar(&g.Limits.Handshakes, "max-handshakes", 4096, "connections that have no session yet")
-	f.IntVar(&g.Limits.MessageRate, "message-rate", 10_000, "messages a second from one client")
-	f.IntVar(&g.Limits.ByteRate, "byte-rate", 2<<20, "`bytes` a second from one client")
-	f.IntVar(&g.Tuning.MaxMessage, "max-message", 0, "`bytes` in a client's message (default 1048576, or what NATS carries)")
-	f.IntVar(&g.Tuning.MaxKeys, "max-keys", 65536, "live Latest keys from one client")
-	f.IntVar(&g.Tuning.MaxBacklog, "max-backlog", 4<<20, "`bytes` waiting for one client")
-	f.Int64Var(&g.Limits.Backlog, "max-total-backlog", 1<<30, "`bytes` waiting for all clients")
-	f.IntVar(&o.bridge.RoomSize, "room-size", 128, "peers in a relay room, who share 32,768 Latest keys and 2 MiB of values equally")
-	f.IntVar(&o.bridge.RelayRate, "relay-rate", 64<<10, "`bytes` a second that one peer may send to its room")
+	f.DurationVar(&g.Tick, "tick", g.Tick, "how often High messages leave")
+	f.DurationVar(&g.Tuning.MediumHold, "medium-hold", g.Tuning.MediumHold, "how long a Medium message waits for a ride")
+	f.DurationVar(&g.Tuning.LowHold, "low-hold", g.Tuning.LowHold, "how long a Low message waits for a ride")
+	f.DurationVar(&g.ResumeTimeout, "resume-timeout", g.ResumeTimeout, "how long a session outlives its connection; 0 turns resuming off")
+	f.DurationVar(&g.Tuning.SilenceTimeout, "silence-timeout", g.Tuning.SilenceTimeout, "how long a connection may be silent")
+	f.DurationVar(&g.Limits.HelloTimeout, "hello-timeout", g.Limits.HelloTimeout, "how long a client may take to say hello, and authentication to answer")
+	f.IntVar(&g.Limits.Sessions, "max-sessions", g.Limits.Sessions, "sessions, suspended ones included")
+	f.IntVar(&g.Limits.SessionsPerAddress, "max-sessions-per-address", g.Limits.SessionsPerAddress, "sessions of one IPv4 address or IPv6 /64 (default 256, with loopback left out)")
+	f.IntVar(&g.Limits.Handshakes, "max-handshakes", g.Limits.Handshakes, "connections that have no session yet")
+	f.IntVar(&g.Limits.Streams, "max-streams", g.Limits.Streams, "streams of one WebTransport client: one for each ordered channel that it uses, and up to five more")
+	f.IntVar(&g.Limits.MessageRate, "message-rate", g.Limits.MessageRate, "messages a second from one client")
+	f.IntVar(&g.Limits.ByteRate, "byte-rate", g.Limits.ByteRate, "`bytes` a second from one client")
+	f.IntVar(&g.Tuning.MaxMessage, "max-message", g.Tuning.MaxMessage, "`bytes` in a client's message (default 1048576, or what NATS carries)")
+	f.IntVar(&g.Tuning.MaxKeys, "max-keys", g.Tuning.MaxKeys, "live Latest keys from one client")
+	f.IntVar(&g.Tuning.MaxBacklog, "max-backlog", g.Tuning.MaxBacklog, "`bytes` waiting for one client")
+	f.Int64Var(&g.Limits.Backlog, "max-total-backlog", g.Limits.Backlog, "`bytes` waiting for all clients")
+	f.IntVar(&o.bridge.RoomSize, "room-size", o.bridge.RoomSize, "peers in a relay room, who share 32,768 Latest keys and 2 MiB of values equally")
+	f.IntVar(&o.bridge.RelayRate, "relay-rate", o.bridge.RelayRate, "`bytes` a second that one peer may send to its room")
 }
 
 // eachOf reads a flag that is a list with commas, and may be repeated.
@@ -132,23 +135,6 @@ func eachOf(add func(string) error) func(string) error {
 		}
 		return nil
 	}
-}
-
-// checkNotNegative names the first number or duration that is.
-func checkNotNegative(f *flag.FlagSet) (err error) {
-	f.Visit(func(given *flag.Flag) {
-		getter, ok := given.Value.(flag.Getter)
-		if !ok || err != nil {
-			return
-		}
-		switch getter.Get().(type) {
-		case int, int64, float64, time.Duration:
-			if strings.HasPrefix(given.Value.String(), "-") {
-				err = fmt.Errorf("--%s %v is negative", given.Name, given.Value)
-			}
-		}
-	})
-	return err
 }
 
 func (o *serveOptions) usesJWT() bool { return o.jwt.Secret != "" || o.jwt.JWKS != "" }
@@ -175,8 +161,10 @@ func (o *serveOptions) check() error {
 		return errors.New("--admin-token needs 16 bytes or more; make one with: openssl rand -hex 16")
 	case o.logFormat != "text" && o.logFormat != "json":
 		return fmt.Errorf("--log-format %q is neither text nor json", o.logFormat)
-	case b.Gateway.Tick == 0 || b.RoomSize == 0 || b.RelayRate == 0 || b.Heartbeat == 0:
-		return errors.New("none of --tick, --room-size, --relay-rate and --heartbeat can be 0")
+	}
+	// Without a path it would seem to work, until the first connection is cut.
+	if u, err := url.Parse(b.Gateway.ResumeURL); err == nil && u.Host != "" && strings.Trim(u.Path, "/") == "" {
+		return fmt.Errorf("--resume-url needs the path that clients connect to, as in %s", u.JoinPath("connect").Redacted())
 	}
 	return nil
 }

@@ -4,7 +4,6 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -203,7 +202,7 @@ func (b *Bridge) Close() {
 	})
 }
 
-// burst is what a peer may send at once.
+// burst is what a peer may send at once: at least the largest message.
 func (b *Bridge) burst() int {
-	return max(cmp.Or(b.cfg.Gateway.Tuning.MaxMessage, 1<<20), 1<<20, b.cfg.RelayRate) + session.MessageCost
+	return max(b.cfg.Gateway.Tuning.MaxMessage, gateway.DefaultConfig().Tuning.MaxMessage, b.cfg.RelayRate) + session.MessageCost
 }

@@ -77,6 +77,14 @@ type Grant struct {
 	Room string
 }
 
+// DefaultConfig returns the settings that a zero Config stands for, as
+// [gateway.DefaultConfig] does. Tuning.MaxMessage stays zero, since NATS may lower it.
+func DefaultConfig() Config {
+	c := Config{Gateway: gateway.DefaultConfig(), Prefix: "piggyback", Heartbeat: time.Second, RoomSize: 128, RelayRate: 64 << 10}
+	c.Gateway.Tuning.MaxMessage = 0
+	return c
+}
+
 func (c Config) withDefaults() (Config, error) {
 	switch g := &c.Gateway; {
 	case g.OnConnect != nil || g.OnMessage != nil || g.OnSuspend != nil || g.OnResume != nil || g.OnClose != nil || g.Authenticate != nil:
@@ -92,9 +100,11 @@ func (c Config) withDefaults() (Config, error) {
 	case c.RelayRate < 0:
 		return c, fmt.Errorf("the relay rate %d is negative", c.RelayRate)
 	}
+	d := DefaultConfig()
+	c.Gateway.Tuning.MaxBacklog = cmp.Or(c.Gateway.Tuning.MaxBacklog, d.Gateway.Tuning.MaxBacklog)
 	c.Gateway.Logger = cmp.Or(c.Gateway.Logger, slog.Default())
-	c.Prefix, c.Heartbeat = cmp.Or(c.Prefix, "piggyback"), cmp.Or(c.Heartbeat, time.Second)
-	c.RoomSize, c.RelayRate = cmp.Or(c.RoomSize, 128), min(cmp.Or(c.RelayRate, 64<<10), maxRelayRate)
+	c.Prefix, c.Heartbeat = cmp.Or(c.Prefix, d.Prefix), cmp.Or(c.Heartbeat, d.Heartbeat)
+	c.RoomSize, c.RelayRate = cmp.Or(c.RoomSize, d.RoomSize), min(cmp.Or(c.RelayRate, d.RelayRate), maxRelayRate)
 	return c, wire.CheckPrefix(c.Prefix)
 }
 
@@ -105,7 +115,7 @@ func (c *Config) fit(maxPayload int) error {
 	case need > maxPayload:
 		return fmt.Errorf("the NATS server's max_payload is %d, and this gateway's messages need %d", maxPayload, need)
 	case *size == 0:
-		*size = min(1<<20, room)
+		*size = min(gateway.DefaultConfig().Tuning.MaxMessage, room)
 	}
 	return nil
 }
@@ -116,6 +126,6 @@ type share struct{ keys, bytes int }
 // peerShare divides what a room keeps. All of one peer's values must also fit a
 // NATS message of maxPayload bytes.
 func (c *Config) peerShare(maxPayload int) share {
-	bytes := min(cmp.Or(c.Gateway.Tuning.MaxBacklog, 4<<20)/2, roomBytes)
+	bytes := min(c.Gateway.Tuning.MaxBacklog/2, roomBytes)
 	return share{keys: roomKeys / c.RoomSize, bytes: min(bytes/c.RoomSize, maxPayload-envelope)}
 }
