@@ -1,7 +1,5 @@
 package bridge
 
-import "sync/atomic"
-
 // Stats is a snapshot of a bridge. [gateway.Stats] has the sessions.
 type Stats struct {
 	// Rooms counts those with a member on this gateway.
@@ -10,13 +8,6 @@ type Stats struct {
 	Gaps map[string]uint64
 	// Dropped counts the messages that NATS was too slow for, or out of reach.
 	Dropped uint64
-}
-
-func newGapCounters() map[gapReason]*atomic.Uint64 {
-	return map[gapReason]*atomic.Uint64{
-		gapFromPeers: {}, gapToPeers: {}, gapFromBackend: {}, gapToBackend: {},
-		gapBackendAbsent: {}, gapBackendRestored: {}, gapRefused: {}, gapNoRoom: {},
-	}
 }
 
 // Stats returns a snapshot.
