@@ -63,14 +63,14 @@ func (s *Session) dialWebSocket(ctx context.Context, url string) (transport.Conn
 	return nil, err
 }
 
-func (s *Session) dialWebTransport(ctx context.Context, d protocol.Discovery) (transport.Conn, error) {
+func (s *Session) dialWebTransport(ctx context.Context, d protocol.Discovery, silence time.Duration) (transport.Conn, error) {
 	if d.WebTransport == "" {
 		return nil, &session.CloseError{Code: session.CodeUnreachable, Reason: "the gateway offers no WebTransport"}
 	}
 	var qc *quic.Conn
 	dialer := &webtransport.Transport{
 		TLSClientConfig: s.tlsFor(d.CertificateHashes),
-		QUICConfig:      transport.QUICConfig(protocol.StreamLanes, time.Duration(s.welcome.SilenceTimeout)*time.Millisecond),
+		QUICConfig:      transport.QUICConfig(protocol.StreamLanes, silence),
 		DialAddr: func(ctx context.Context, addr string, tlsConfig *tls.Config, config *quic.Config) (_ *quic.Conn, err error) {
 			qc, err = s.dialQUIC(ctx, addr, tlsConfig, config)
 			return qc, err

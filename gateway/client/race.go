@@ -34,8 +34,10 @@ func (s *Session) race(ctx context.Context, url string) (conn transport.Conn, fa
 	if err != nil {
 		return nil, nil, err
 	}
+	// Read here, since the loser of the race can outlive the writing of the welcome.
+	silence := time.Duration(s.welcome.SilenceTimeout) * time.Millisecond
 	if only == session.WebTransport {
-		conn, err = s.dialWebTransport(ctx, discovery)
+		conn, err = s.dialWebTransport(ctx, discovery, silence)
 		return conn, nil, err
 	}
 
@@ -64,7 +66,7 @@ func (s *Session) race(ctx context.Context, url string) (conn transport.Conn, fa
 		fallback = errAvoided
 		delay.Reset(0)
 	} else {
-		udp = start(func() (transport.Conn, error) { return s.dialWebTransport(ctx, discovery) })
+		udp = start(func() (transport.Conn, error) { return s.dialWebTransport(ctx, discovery, silence) })
 	}
 	for tcpStarted := false; udp != nil || tcp != nil || !tcpStarted; {
 		select {
