@@ -65,7 +65,7 @@ func (s *Session) dialWebSocket(ctx context.Context, url string) (transport.Conn
 
 func (s *Session) dialWebTransport(ctx context.Context, d protocol.Discovery, silence time.Duration) (transport.Conn, error) {
 	if d.WebTransport == "" {
-		return nil, &session.CloseError{Code: session.CodeUnreachable, Reason: "the gateway offers no WebTransport"}
+		return nil, errNotOffered
 	}
 	var qc *quic.Conn
 	dialer := &webtransport.Transport{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/piggyback/piggyback/internal/protocol"
 	"github.com/piggyback/piggyback/internal/transport"
 	"github.com/piggyback/piggyback/session"
 )
@@ -14,8 +15,9 @@ import (
 const headStart = 300 * time.Millisecond
 
 var (
-	errOutrun  = errors.New("WebTransport had not connected when the WebSocket did; UDP may be blocked")
-	errAvoided = errors.New("WebTransport failed a moment ago")
+	errOutrun     = errors.New("WebTransport had not connected when the WebSocket did; UDP may be blocked")
+	errAvoided    = errors.New("WebTransport failed a moment ago")
+	errNotOffered = errors.New("the gateway offers no WebTransport")
 )
 
 type dialed struct {
@@ -37,7 +39,9 @@ func (s *Session) race(ctx context.Context, url string) (conn transport.Conn, fa
 	// Read here, since the loser of the race can outlive the writing of the welcome.
 	silence := time.Duration(s.welcome.SilenceTimeout) * time.Millisecond
 	if only == session.WebTransport {
-		conn, err = s.dialWebTransport(ctx, discovery, silence)
+		if conn, err = s.dialWebTransport(ctx, discovery, silence); errors.Is(err, errNotOffered) {
+			err = protocol.AsCloseError(err, session.CodeUnreachable) // another attempt would not change it
+		}
 		return conn, nil, err
 	}
 
