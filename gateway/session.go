@@ -68,10 +68,12 @@ func (s *Session) Notify(ev session.Event) error { return s.driver.SendEvent(ev)
 // Flush makes the send buffer leave now.
 func (s *Session) Flush() { s.driver.Flush() }
 
-// Raise makes the send buffer High, if anything waits in it.
+// Raise makes the send buffer High, if anything waits in it. The flush that follows
+// has [session.CauseViewerMoved].
 func (s *Session) Raise() { s.driver.Raise() }
 
-// Departures returns how often the send buffer has left.
+// Departures returns how often the send buffer has left: the sum of
+// [session.Counters.Flushes] without the resends, and cheaper to get.
 func (s *Session) Departures() uint64 { return s.driver.Departures() }
 
 // Backlog returns what counts against [session.Tuning.MaxBacklog].

@@ -15,7 +15,7 @@ var (
 )
 
 // Code says why a session closed or was refused. Codes from [CodeGame] up are
-// the game's own.
+// the game's own, and those below it that have no name yet are reserved.
 type Code uint16
 
 // The close codes.

@@ -43,7 +43,7 @@ type Config struct {
 	// BackendAuth leaves that decision to the backend instead.
 	BackendAuth bool
 	// Backend reports whether a client's message goes to the backend, and not to
-	// its room. Nil means that there is no backend.
+	// its room. It is called concurrently. Nil means that there is no backend.
 	Backend func(delivery session.Delivery, channel int) bool
 
 	// NATS is the URL of a server, or several with commas between them. A backend
