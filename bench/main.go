@@ -24,18 +24,20 @@ type workload struct {
 	name       string
 	run        func(*runner, *report.Result) error
 	namespaces bool
+	// repeat multiplies the runs, where one differs from the next by more than a target's margin.
+	repeat int
 }
 
 var workloads = []workload{
-	{"rooms", runRooms, false},
-	{"lossy", runLossy, true},
-	{"narrow", runNarrow, true},
-	{"crowd", runCrowd, false},
-	{"town", runTown, true},
-	{"quiet", runQuiet, true},
-	{"interest", runInterest, false},
-	{"capacity", runCapacity, false},
-	{"browser", runBrowser, false},
+	{name: "rooms", run: runRooms, repeat: 3},
+	{name: "lossy", run: runLossy, namespaces: true},
+	{name: "narrow", run: runNarrow, namespaces: true},
+	{name: "crowd", run: runCrowd},
+	{name: "town", run: runTown, namespaces: true},
+	{name: "quiet", run: runQuiet, namespaces: true},
+	{name: "interest", run: runInterest},
+	{name: "capacity", run: runCapacity},
+	{name: "browser", run: runBrowser},
 }
 
 func main() {
@@ -44,7 +46,7 @@ func main() {
 	trial.RunIfChild(new(feed.Work), new(town.Work), new(browser.Work))
 
 	var r runner
-	flag.IntVar(&r.runs, "runs", 3, "how often each trial runs")
+	flag.IntVar(&r.runs, "runs", 3, "how often each trial runs; those of rooms, three times as often")
 	flag.Func("only", "run only the trials whose names match this `regexp`", func(s string) (err error) {
 		r.only, err = regexp.Compile(s)
 		return err
@@ -107,9 +109,11 @@ func (r *runner) runAll(chosen []workload, save bool) error {
 	var failures error
 	fmt.Println(machine())
 	for _, w := range chosen {
+		r := *r
+		r.runs *= max(w.repeat, 1)
 		fmt.Printf("\n== %s: median (range) of %d runs\n\n", w.name, r.runs)
 		result, began := &report.Result{Workload: w.name, Machine: machine()}, time.Now()
-		err := w.run(r, result)
+		err := w.run(&r, result)
 		if err == nil {
 			result.Print(os.Stdout)
 			fmt.Printf("%s took %v\n", w.name, time.Since(began).Round(time.Second))
