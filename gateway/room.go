@@ -14,8 +14,8 @@ import (
 // RoomConfig describes a room.
 type RoomConfig struct {
 	// KeepLatest makes the room keep the Latest values sent to it. A session gets
-	// them as it joins, and their removal as it leaves. A room keeps as many keys as
-	// Tuning.MaxKeys, in half of Tuning.MaxBacklog.
+	// them as it joins, and their removal as it leaves. A room keeps the 65,536 keys
+	// that a client takes by default, in half of Tuning.MaxBacklog.
 	KeepLatest bool
 	// OnRefused is told of each member that could not take a message, such as one
 	// above its client's limits. It runs within Send, and must not use the room.
@@ -42,7 +42,7 @@ type Room struct {
 func (g *Gateway) NewRoom(cfg RoomConfig) *Room {
 	r := &Room{gateway: g, onRefused: cfg.OnRefused, places: make(map[*Session]int)}
 	if cfg.KeepLatest {
-		r.kept = &keptValues{maxKeys: g.group.Protocol.Limits.MaxKeys, maxBytes: g.group.Protocol.MaxBacklog / 2}
+		r.kept = &keptValues{maxKeys: DefaultConfig().Tuning.MaxKeys, maxBytes: g.group.Protocol.MaxBacklog / 2}
 	}
 	return r
 }

@@ -61,7 +61,7 @@ func TestRoomKeepsLatestValuesForLateJoiners(t *testing.T) {
 
 func TestRoomLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := serve(t, gateway.Config{Tuning: session.Tuning{MaxKeys: 2, MaxBacklog: 10_000}})
+		w := serve(t, gateway.Config{Tuning: session.Tuning{MaxBacklog: 10_000}})
 		room := w.NewRoom(gateway.RoomConfig{KeepLatest: true})
 		set := func(key uint32, size int) error {
 			return room.Send(make([]byte, size), session.Options{Delivery: session.Latest, Key: key})
@@ -71,8 +71,12 @@ func TestRoomLimits(t *testing.T) {
 		if err := set(2, 3000); !errors.Is(err, session.ErrTooLarge) {
 			t.Errorf("past the bytes: %v", err)
 		}
-		must(t, set(2, 10))
-		if err := set(3, 10); !errors.Is(err, session.ErrTooManyKeys) {
+		// What the gateway accepts from a client has no bearing on what a room keeps for one.
+		room = serve(t, gateway.Config{Tuning: session.Tuning{MaxKeys: 2}}).NewRoom(gateway.RoomConfig{KeepLatest: true})
+		for key := range uint32(1 << 16) {
+			must(t, set(key, 0))
+		}
+		if err := set(1<<16, 0); !errors.Is(err, session.ErrTooManyKeys) {
 			t.Errorf("past the keys: %v", err)
 		}
 		if err := room.Send(nil, session.Options{Channel: 32}); !errors.Is(err, session.ErrOptions) {

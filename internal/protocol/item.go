@@ -25,9 +25,7 @@ func priorityOf(rank uint8) session.Priority { return session.Priority(rank) + s
 const deliveryEvent = session.Latest + 1
 
 const (
-	// messageCost is added to a message's size in the backlog and the window, so
-	// that empty messages are bounded too.
-	messageCost = 16
+	messageCost = session.MessageCost
 	// smallData is the most that an item copies into storage that it reuses. It is
 	// less than a batch, so such data is never cut up and outlived by its pieces.
 	smallData = 256
