@@ -9,6 +9,8 @@ const (
 	// clockInterval is how often a client that sends nothing measures the clock.
 	clockInterval = 10_000
 	maxProbeGap   = 500
+	// heartbeatGrid makes sessions' heartbeats fall together, and share the cost of waking the process.
+	heartbeatGrid = 16
 )
 
 // prober decides when to send a probe: an empty datagram batch that asks for an
@@ -69,7 +71,7 @@ func (e *Endpoint) sendProbe(now int64, out *Output) {
 // keep both ends from finding the connection silent.
 func (e *Endpoint) measured(now int64) {
 	if e.cfg.Gateway {
-		e.prober.measureAt = now + e.cfg.SilenceTimeout*2/5
+		e.prober.measureAt = ((now+e.cfg.SilenceTimeout*2/5)/heartbeatGrid + 1) * heartbeatGrid
 	} else {
 		e.prober.measureAt = now + clockInterval
 	}
