@@ -28,14 +28,16 @@ function reservedNames() {
   return new Set([...platform.filter((name) => name.length > 1), ...types.flatMap(members)]);
 }
 
+/** Spells short names in the letters that the rest of the file uses most, which gzip codes in the fewest bits. */
+const letters = "etnrioaslcudhfmp";
+const shortNames = { get: (n) => n.toString(16).replace(/./g, (digit) => letters[parseInt(digit, 16)]) };
+
 const { outputFiles } = await build({
   entryPoints: [path("src/index.ts")],
   bundle: true,
   format: "esm",
   target: "es2022",
   minify: true,
-  mangleProps: /./,
-  reserveProps: new RegExp(`^(${[...reservedNames()].join("|")})$`),
   tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   write: false,
 });
@@ -49,6 +51,10 @@ const { code: client } = await minify(outputFiles[0].text, {
     lhs_constants: false,
     hoist_funs: true,
     sequences: false,
+  },
+  mangle: {
+    nth_identifier: shortNames,
+    properties: { nth_identifier: shortNames, builtins: true, reserved: [...reservedNames()] },
   },
 });
 writeFileSync(path("../../static/piggyback.js"), client);

@@ -46,7 +46,7 @@ export class CloseError extends Error {
 
   constructor(
     readonly code: Code,
-    /** For people. */
+    /** For people. The other end gets its first 1,000 bytes. */
     readonly reason: string = "",
     /** True if the gateway closed the session. */
     readonly remote: boolean = false,
@@ -123,7 +123,7 @@ export interface Message {
   removed: boolean;
   /** The author's peer number if a gateway relayed it, and otherwise 0. */
   from: number;
-  /** When it was first sent, on the clock that Session.now reads, to within 4 ms. */
+  /** When the sender called send, on the clock that Session.now reads, to within 4 ms. */
   sentAt: number;
 }
 
@@ -162,17 +162,7 @@ export interface Queue {
   bytes: number;
 }
 
-/** Totals since the session began. */
-export interface Counters {
-  /** Frames, headers included. */
-  bytesSent: number;
-  bytesReceived: number;
-  /** Messages that were dropped unsent. */
-  replaced: number;
-  expired: number;
-}
-
-export interface Stats extends Counters {
+export interface Stats {
   rtt: number;
   /** The recent share of sent datagrams that were lost, from 0 to 1. */
   loss: number;
@@ -181,6 +171,12 @@ export interface Stats extends Counters {
   queues: Queue[];
   /** True if, within the last second, due messages had to wait for the link. */
   linkLimited: boolean;
+  /** Totals of frames, headers included. */
+  bytesSent: number;
+  bytesReceived: number;
+  /** Totals of messages that were dropped unsent. */
+  replaced: number;
+  expired: number;
 }
 
 export interface Session {
@@ -206,8 +202,11 @@ export interface Session {
   flush(): void;
   /** Sends the buffer if it is High, or if a hold has run out. With a manual tick, call it at the end of each step. */
   tick(): void;
-  /** Resolves once the backlog is at most half full, and this size fits it. The default is the largest message. */
-  waitForRoom(size?: number): Promise<void>;
+  /**
+   * Resolves once the backlog is at most half full, and this many bytes fit it. It reserves nothing. It rejects with a
+   * RangeError if they never can, and with a CloseError if the session closes first.
+   */
+  waitForRoom(size: number): Promise<void>;
   /** Adds a listener, and returns its undo. Messages, and the close, wait for a listener. */
   on<Name extends keyof Events>(name: Name, listener: (event: Events[Name]) => void): () => void;
   stats(): Stats;

@@ -34,6 +34,9 @@ function avoided(url: string): string | undefined {
   if (failure && clock() < failure.until) return failure.reason;
 }
 
+/** The part of a hello that says who is calling. */
+type Introduction = Omit<Hello, "limits">;
+
 /** Takes over a welcomed link before another frame is read, or throws a CloseError. */
 export type Adopt = (link: Link, welcome: Welcome, rtt: number, fallbackReason?: string) => void;
 
@@ -44,11 +47,12 @@ export type Adopt = (link: Link, welcome: Welcome, rtt: number, fallbackReason?:
 export function dial(
   url: string,
   settings: Settings,
-  makeHello: () => Hello | Promise<Hello>,
+  introduce: () => Introduction | Promise<Introduction>,
   adopt: Adopt,
   fail: (why: unknown) => void,
   resumeTimeout?: number,
 ): () => void {
+  const { maxMessage, maxKeys, window } = settings;
   let trouble = "no answer";
   let backoff = firstBackoff;
   let over = false;
@@ -76,7 +80,7 @@ export function dial(
   };
   const start = async () => {
     try {
-      const hello = !over && helloFrame(await makeHello());
+      const hello = !over && helloFrame({ ...(await introduce()), limits: { maxMessage, maxKeys, window } });
       if (hello && !over) abandon = attempt(url, settings, hello, adopt, ended);
     } catch (error) {
       stop();
@@ -118,22 +122,22 @@ function attempt(url: string, settings: Settings, hello: Bytes, adopt: Adopt, en
     end(fallbackReason ? `${fallbackReason}; ${reason}` : reason);
   };
 
+  const withdraw = (link: Link) => {
+    drop(link);
+    links.delete(link);
+  };
   const enter = (link: Link) => {
     let sentAt = 0;
     links.add(link);
     link.events = {
       onEnd(reason) {
-        drop(link);
-        links.delete(link);
+        withdraw(link);
         if (link !== websocket && !winner) fallBack(reason);
         else if (!links.size) failed(reason);
       },
       onOpen() {
         winner = link;
-        links.delete(link);
-        links.forEach(drop);
-        links.clear();
-        links.add(link);
+        for (const other of links) if (other !== link) withdraw(other);
         if (link === webtransport) fallbackReason = undefined;
         sentAt = clock();
         link.greet(hello);
@@ -147,7 +151,7 @@ function attempt(url: string, settings: Settings, hello: Bytes, adopt: Adopt, en
         } catch (why) {
           return end(why as CloseError);
         }
-        links.clear();
+        links.delete(link);
         end();
         link.events.onFrames?.(r.take());
       },

@@ -1,7 +1,10 @@
 import type { Events } from "./api.js";
+import { peerEvents } from "./names.js";
 import { expect, oneOf } from "./options.js";
 import type { Sink } from "./protocol/endpoint.js";
 import type { Cost } from "./protocol/receive.js";
+
+const events = ["message", "close", "suspend", "resume", ...peerEvents];
 
 type Listener = (value: never) => void;
 
@@ -18,16 +21,8 @@ export interface Inbox {
 /** Calls listeners and receipts one at a time, in order, and never from within the protocol's own calls. */
 export function newInbox(wake: () => void): Inbox {
   /** The lists are replaced and never changed, so that a listener may add and remove others. */
-  const listeners: Record<string, Listener[]> = {
-    message: [],
-    close: [],
-    suspend: [],
-    resume: [],
-    self: [],
-    join: [],
-    leave: [],
-    gap: [],
-  };
+  const listeners: Record<string, Listener[]> = {};
+  for (const name of events) listeners[name] = [];
   let entries: Entry[] = [];
   let cursor = 0;
   /** What waits for a listener. The window bounds it. */
@@ -38,7 +33,7 @@ export function newInbox(wake: () => void): Inbox {
       if (entries.push(entry) === 1) wake();
     },
     on(name, listener) {
-      oneOf("event", name, Object.keys(listeners));
+      oneOf("event", name, events);
       expect(typeof listener === "function", "listener", "a function");
       listeners[name] = [...listeners[name], listener];
       entries = parked.splice(0).concat(entries.slice(cursor));

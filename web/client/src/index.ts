@@ -1,7 +1,7 @@
 import type { ConnectOptions, Session } from "./api.js";
 import { type Adopt, dial } from "./dial.js";
 import { checkText, connectSettings, expect } from "./options.js";
-import { limitsOf, newSession } from "./session.js";
+import { newSession } from "./session.js";
 
 export * from "./api.js";
 
@@ -19,15 +19,10 @@ export async function connect(url: string | URL, options: ConnectOptions = {}): 
   const hello = async () => ({
     token: checkText("token", typeof token === "function" ? await token() : token),
     params,
-    limits: limitsOf(settings),
   });
   let giveUp!: () => void;
   return new Promise<Session>((resolve, reject) => {
-    const begin: Adopt = (link, welcome, rtt, fallbackReason) => {
-      const [session, adopt] = newSession(address, settings, welcome);
-      adopt(link, welcome, rtt, fallbackReason);
-      resolve(session);
-    };
+    const begin: Adopt = (...first) => resolve(newSession(address, settings, first));
     const stop = dial(address, settings, hello, begin, reject);
     giveUp = () => {
       stop();

@@ -1,5 +1,7 @@
 import type { Code, Delivery, Priority } from "./api.js";
 
+export const peerEvents = ["self", "join", "leave", "gap"];
+
 // A name's index is its number on the wire.
 
 export const priorities: Priority[] = ["immediate", "high", "medium", "low", "none"];

@@ -78,7 +78,7 @@ export function sendOptions(data: unknown, options: SendOptions = {}): Options {
 
 function copy(data: unknown): Bytes {
   if (typeof data === "string") return encodeText(data);
-  if (ArrayBuffer.isView(data)) return new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice();
-  expect(data instanceof ArrayBuffer, "data", "a string or bytes");
-  return new Uint8Array(data).slice();
+  const view = data instanceof ArrayBuffer ? new Uint8Array(data) : data;
+  expect(ArrayBuffer.isView(view), "data", "a string or bytes");
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength).slice();
 }

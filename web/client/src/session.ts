@@ -10,21 +10,19 @@ import { abort, close, lingerTime } from "./protocol/close.js";
 import { never } from "./protocol/config.js";
 import { attach, deadline, detach, fits, newEndpoint } from "./protocol/endpoint.js";
 import { flush, tick } from "./protocol/flush.js";
-import type { Limits, Welcome } from "./protocol/handshake.js";
 import { rankImmediate } from "./protocol/item.js";
 import { phaseDone } from "./protocol/phase.js";
 import { Output, poll } from "./protocol/poll.js";
 import { consume, receive } from "./protocol/receive.js";
-import { checkSize, largest, send } from "./protocol/send.js";
+import { checkSize, send } from "./protocol/send.js";
 import { stats } from "./protocol/stats.js";
 
 /** How long a connection that looks dead is given: after a busy spell, timers can run before what has arrived. */
 const benefitOfDoubt = 200;
 
-export const limitsOf = ({ maxMessage, maxKeys, window }: Settings): Limits => ({ maxMessage, maxKeys, window });
-
-/** Makes the session that a welcome announces, and the function that gives it a link. */
-export function newSession(url: string, settings: Settings, welcome: Welcome): [Session, Adopt] {
+/** Makes the session that a first welcome announces. */
+export function newSession(url: string, settings: Settings, first: Parameters<Adopt>): Session {
+  let welcome = first[1];
   const { id } = welcome;
   const out = new Output();
   let link: Link | undefined;
@@ -48,6 +46,12 @@ export function newSession(url: string, settings: Settings, welcome: Welcome): [
       run();
     });
   };
+  /** Resolves with what condition returns, once a run finds it true. */
+  const until = (condition: () => unknown) =>
+    new Promise((resolve) => {
+      waiters.push(() => !condition() || resolve(condition()));
+      wake();
+    });
   const inbox = newInbox(wake);
   const e = newEndpoint(settings, welcome, inbox.post);
 
@@ -125,7 +129,7 @@ export function newSession(url: string, settings: Settings, welcome: Welcome): [
 
   const suspend = (reason: string) => {
     const { secret, resumeTimeout } = welcome;
-    const hello = () => ({ limits: limitsOf(settings), resume: { id, secret, epoch: ++epoch } });
+    const hello = () => ({ resume: { id, secret, epoch: ++epoch } });
     drop(link);
     link = doubt = undefined;
     detach(e);
@@ -191,19 +195,19 @@ export function newSession(url: string, settings: Settings, welcome: Welcome): [
       transmit();
       wake();
     },
-    waitForRoom: (size = largest(e)) =>
-      new Promise((resolve, reject) => {
-        checkSize(e, whole("size", size));
-        waiters.push(() => (e.why ? reject(e.why) : !fits(e, size) || resolve()));
-        wake();
-      }),
+    async waitForRoom(size) {
+      if (!e.why) checkSize(e, whole("size", size));
+      await until(() => e.why || fits(e, size));
+      if (e.why) throw e.why;
+    },
     close({ code = "normal", reason = "" } = {}) {
       const why = new CloseError(checkCode(code), `${reason}`);
       if (!link && !e.why) beacon();
       close(e, clock(), why);
       session.flush();
-      return new Promise((resolve) => waiters.push(() => !over || resolve(e.why as CloseError)));
+      return until(() => over && e.why) as Promise<CloseError>;
     },
   };
-  return [session, adopt];
+  adopt(...first);
+  return session;
 }

@@ -10,7 +10,7 @@ import { closeFrame, parseJSON } from "../src/protocol/handshake.ts";
 import { Output, poll } from "../src/protocol/poll.ts";
 import { consume, receive } from "../src/protocol/receive.ts";
 import { send } from "../src/protocol/send.ts";
-import { text } from "./network.ts";
+import { seeded, text } from "./network.ts";
 
 /** How long a connection takes to open or fail. Bytes take 1 ms. */
 export const openTime = 10;
@@ -134,6 +134,8 @@ export function browser(t) {
   const page = Object.assign(new EventTarget(), { errors: [] });
   t.mock.timers.enable({ apis: ["setTimeout", "Date"] });
   performance.now = () => Date.now();
+  const random = seeded(1);
+  Math.random = () => random(1000) / 1000;
   AbortSignal.timeout = (ms) => {
     const controller = new AbortController();
     setTimeout(() => controller.abort(new Error("timed out")), ms);

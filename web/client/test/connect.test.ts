@@ -119,6 +119,14 @@ test("a refusal is final, and the client hangs up", async (t) => {
   assert.deepEqual([error.code, error.remote, gateway.links.map((link) => link.closed)], ["full", true, [true]]);
 });
 
+test("a welcome whose times are missing or out of range is refused", async (t) => {
+  const { gateway, open } = browser(t);
+  for (const welcome of [{ held: undefined }, { start: -1 }, { resumeTimeout: 2 ** 50 }, { silenceTimeout: 0 }]) {
+    gateway.welcome = welcome;
+    assert.equal((await open()).error?.code, "protocol", Object.keys(welcome)[0]);
+  }
+});
+
 test("a signal stops a connect, and leaves a session alone", async (t) => {
   const { gateway, open, pass } = browser(t);
   assert.equal((await open({ signal: AbortSignal.abort("early") })).error, "early");

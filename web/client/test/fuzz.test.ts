@@ -54,7 +54,7 @@ test("corrupt frames are taken, or close the session with a reason, and never th
 test("a corrupt welcome is taken, or refused with a CloseError", () => {
   const limits = { maxMessage: 1, maxKeys: 1, window: 200_000 };
   const json = (value) => encodeText(JSON.stringify(value));
-  const good = json({ limits, version: 1, time: 0, silenceTimeout: 1 });
+  const good = json({ limits, version: 1, start: 0, time: 0, held: 0, resumeTimeout: 0, silenceTimeout: 1 });
   const odd = [null, 1, "", [], { version: 1 }, { version: 1, limits: null }].map(json);
   for (const body of [...odd, ...Array.from({ length: 5000 }, () => corrupt(good))]) {
     try {

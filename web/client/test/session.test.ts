@@ -132,9 +132,24 @@ test("waitForRoom paces an upload larger than the backlog, and fails once closed
   assert.equal(gateway.heard.length, 20);
   await assert.rejects(s.waitForRoom(10_000), RangeError);
   s.send("x", { priority: "none" });
-  const waiting = s.waitForRoom();
+  const waiting = s.waitForRoom(9984);
   s.close();
   await assert.rejects(waiting, { code: "normal" });
+  await assert.rejects(s.waitForRoom(10_000), { code: "normal" });
+});
+
+test("waitForRoom needs a size, which only the backlog bounds", async (t) => {
+  const { s } = await connected(t);
+  await s.waitForRoom(2 << 20);
+  await assert.rejects(s.waitForRoom(4 << 20), RangeError);
+  await assert.rejects(s.waitForRoom(), { name: "TypeError", message: /^size must be a whole number/ });
+});
+
+test("a long reason is cut between characters", async (t) => {
+  const { s, gateway, pass } = await connected(t);
+  s.close({ reason: "€".repeat(400) });
+  await pass(20);
+  assert.equal(gateway.e.why.reason, "€".repeat(333));
 });
 
 test("close delivers what was sent, then hangs up", async (t) => {

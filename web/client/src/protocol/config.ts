@@ -13,18 +13,21 @@ export type Config = Required<Tuning>;
 
 /** Fills in the defaults. */
 export function newConfig(t: Tuning): Config {
-  const maxMessage = t.maxMessage || 1 << 20;
-  return {
-    mediumHold: t.mediumHold || 250,
-    lowHold: t.lowHold || 1000,
-    flushBytes: t.flushBytes || 64 << 10,
-    maxBacklog: t.maxBacklog || 4 << 20,
-    maxMessage,
-    maxKeys: t.maxKeys || 65536,
-    window: max(t.window || 2 * maxMessage + 4 * creditReserve, maxMessage + 2 * creditReserve),
-    stallTimeout: t.stallTimeout || 10_000,
-    closeTimeout: t.closeTimeout || 5000,
+  const cfg = {
+    mediumHold: 250,
+    lowHold: 1000,
+    flushBytes: 64 << 10,
+    maxBacklog: 4 << 20,
+    maxMessage: 1 << 20,
+    maxKeys: 65536,
+    window: 0,
+    stallTimeout: 10_000,
+    closeTimeout: 5000,
   };
+  let name: keyof Config;
+  for (name in cfg) cfg[name] = t[name] || cfg[name];
+  cfg.window = max(cfg.window || 2 * cfg.maxMessage + 4 * creditReserve, cfg.maxMessage + 2 * creditReserve);
+  return cfg;
 }
 
 /** How long a message of this rank waits before a tick may take it. */

@@ -3,7 +3,7 @@
 //
 // Every now is in whole milliseconds on one monotonic clock of the caller's choosing.
 
-import type { CloseError, Counters, Outcome } from "../api.js";
+import type { CloseError, Outcome, Stats } from "../api.js";
 import { max, min, times } from "../math.js";
 import { newLane, type SendLane } from "./batch.js";
 import { newBuffer, type SendBuffer } from "./buffer.js";
@@ -36,7 +36,7 @@ export interface Endpoint extends SendBuffer, Scheduler, Prober, Receiver {
   /** The Unix time of session time zero. */
   readonly start: number;
   readonly clock: Clock;
-  readonly counters: Counters;
+  readonly counters: Pick<Stats, "bytesSent" | "bytesReceived" | "replaced" | "expired">;
 
   /** A tick from then on makes the buffer leave. */
   leaveAt: number;

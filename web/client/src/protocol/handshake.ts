@@ -80,14 +80,18 @@ export function parseWelcome(r: Reader): Welcome {
   if (w.version !== version) throw new CloseError("version", `the gateway speaks ${w.version}, the client ${version}`);
   const { maxMessage, maxKeys, window } = w.limits ?? {};
   const limitsFit = maxMessage > 0 && maxKeys > 0 && window < 2 ** 31 && window - maxMessage >= 2 * creditReserve;
-  return limitsFit && w.silenceTimeout > 0 && w.time >= 0 && w.time <= maxVarint
+  const times = [w.start, w.time, w.held, w.resumeTimeout, w.silenceTimeout - 1];
+  return limitsFit && times.every((time) => time >= 0 && time <= maxVarint)
     ? w
     : malformed("the welcome is out of range");
 }
 
 export function closeFrame({ code, reason }: CloseError): Bytes {
   const body = new Writer(3 + maxReason).varint(typeof code === "number" ? code : codes.indexOf(code));
-  body.append(encodeText(reason).slice(0, maxReason));
+  const text = encodeText(reason);
+  let end = maxReason;
+  while (text[end] >> 6 === 2) end--; // not within a character
+  body.append(text.slice(0, end));
   return frame(typeClose, body.copy());
 }
 

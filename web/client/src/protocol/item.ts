@@ -57,20 +57,14 @@ export type Options = Pick<Item, "data" | "rank" | "delivery" | "channel" | "key
   ttl: number;
 };
 
-export const newItem = (now: number, { data, rank, delivery, channel, key, removed, receipt }: Options): Item => ({
-  data,
-  rank,
-  delivery,
-  channel,
-  key,
-  removed,
-  receipt,
+export const newItem = (now: number, o: Options): Item => ({
   order: 0,
   at: now,
   queuedAt: now,
   number: -1,
   flow: 0,
   expires: Infinity,
+  ...o,
 });
 
 export const cost = (it: Item | Options): number => it.data.length + messageCost;

@@ -74,14 +74,16 @@ function sendDue(e: Endpoint, now: number, out: Output): void {
   if (datagram) sendDatagram(e, now, datagram, out);
 }
 
+/** Returns a flow's first due message that has not expired, and drops those before it. */
+function nextDue(e: Endpoint, now: number, flow: number): Item | undefined {
+  const { due } = e.flows[flow];
+  while (due.head && due.head.expires <= now) expire(e, due.head);
+  return due.head;
+}
+
 /** Moves a flow's due messages into c, and reports whether c filled. */
 function fillDatagram(e: Endpoint, now: number, flow: number, c: Encoder): boolean {
-  for (const { due } = e.flows[flow]; due.head; ) {
-    const it = due.head;
-    if (it.expires <= now) {
-      expire(e, it);
-      continue;
-    }
+  for (let it = nextDue(e, now, flow); it; it = nextDue(e, now, flow)) {
     if (e.pacer.enough(now, c.body.length) || !c.add(it)) return true;
     const what = dequeue(e, it);
     carry(c.batch, what);
@@ -134,13 +136,9 @@ function fillStream(e: Endpoint, now: number, lane: number, c: Encoder): void {
     e.backlog -= l.cut.data.length;
     added(l.cut, l.cut.rank, c.fill(l.cut.data));
   }
-  for (const { due } = e.flows[lane]; due.head && !l.cut; ) {
-    const it = due.head;
-    if (it.expires <= now) {
-      expire(e, it);
-      continue;
-    }
-    const rest = affordable(e, it) && c.add(it, large(it));
+  while (!l.cut) {
+    const it = nextDue(e, now, lane);
+    const rest = it && affordable(e, it) && c.add(it, large(it));
     if (!rest) return;
     added(dequeue(e, it), it.rank, rest);
     e.creditSpent += cost(it);

@@ -1,6 +1,6 @@
 import { CloseError, type Message, type PeerEvent } from "../api.js";
 import { min, times, trunc } from "../math.js";
-import { deliveries, priorities } from "../names.js";
+import { deliveries, peerEvents, priorities } from "../names.js";
 import { addSpan, noLane, raiseSpans, type Spans } from "./ack.js";
 import { maxRun } from "./batch.js";
 import { abort, closedByPeer } from "./close.js";
@@ -227,15 +227,12 @@ function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: 
   const cost = stream ? bytes : -bytes;
   if (!stream) e.datagramCost += bytes;
   let fresh = true;
+  let event: PeerEvent | undefined;
   if (delivery === deliveryEvent) {
-    const event = parseJSON<PeerEvent>(m.data);
+    event = parseJSON(m.data);
     if (!event?.type) malformed("an event does not parse");
-    // A later gateway may know more types.
-    if (["self", "join", "leave", "gap"].includes(event.type)) e.sink(event.type, event, cost);
-    else consume(e, now, cost);
-    return;
-  }
-  if (sequenced(delivery)) {
+    fresh = peerEvents.includes(event.type); // a later gateway may know more types
+  } else if (sequenced(delivery)) {
     fresh = admit(e.sequences[m.channel], m.from, order);
   } else if (delivery === deliveryLatest) {
     fresh = recordKey(e, keyOf(m.from, m.channel, m.key), order, m.removed, stream);
@@ -243,7 +240,7 @@ function deliver(e: Endpoint, now: number, m: Message, delivery: number, order: 
       throw new CloseError("too-many-keys", `more than ${e.cfg.maxKeys} live keys`);
     }
   }
-  if (fresh) e.sink("message", m, cost);
+  if (fresh) e.sink(event?.type ?? "message", event ?? m, cost);
   else consume(e, now, cost);
 }
 

@@ -29,17 +29,16 @@ const defaultTTL = 1000;
 /** Spaces the walks that look for expired messages. */
 const sweepInterval = 50;
 
-/** The size of the largest message that can be sent. */
-export const largest = (e: Endpoint): number => min(e.peer.maxMessage, e.cfg.maxBacklog - messageCost);
-
-export function checkSize(e: Endpoint, size: number): void {
-  if (size > largest(e)) throw new RangeError(`a message of ${size} bytes, and the limit is ${largest(e)}`);
+/** Throws if this size is above limit, or would not fit even an empty backlog. */
+export function checkSize(e: Endpoint, size: number, limit = never): void {
+  limit = min(limit, e.cfg.maxBacklog - messageCost);
+  if (size > limit) throw new RangeError(`a message of ${size} bytes, and the limit is ${limit}`);
 }
 
 /** Queues a message, and keeps its data. */
 export function send(e: Endpoint, now: number, o: Options): void {
   if (e.why) throw e.why;
-  checkSize(e, o.data.length);
+  checkSize(e, o.data.length, e.peer.maxMessage);
   if (o.delivery === deliveryLatest) setKey(e, now, o);
   else enqueue(e, now, o);
 }
