@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"go/types"
+	"regexp"
 	"strings"
 
 	"golang.org/x/tools/go/packages"
 )
 
-// goNames lists what other modules can import.
+// unpromised matches the paths of packages that are not for other modules. The demo is
+// there to be read and copied, and exports only what the command needs.
+var unpromised = regexp.MustCompile(`/(internal|node_modules|web/demo)(/|$)`)
+
+// goNames lists what other modules may rely on.
 func goNames() (lines []string, err error) {
 	loaded, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "./...")
 	if err != nil {
@@ -19,7 +24,7 @@ func goNames() (lines []string, err error) {
 		return nil, errors.New("the Go packages do not compile")
 	}
 	for _, p := range loaded {
-		if p.Name == "main" || strings.Contains(p.PkgPath+"/", "/internal/") || strings.Contains(p.PkgPath, "/node_modules/") {
+		if p.Name == "main" || unpromised.MatchString(p.PkgPath) {
 			continue
 		}
 		for _, name := range p.Types.Scope().Names() {

@@ -1,5 +1,6 @@
 // Package demo is a small multiplayer game, and a lab for single messages. It uses
-// Piggyback's public API alone, and is meant to be copied.
+// Piggyback's public API alone, and is meant to be copied, not imported: its exported
+// names serve the piggyback command, and may change.
 //
 // Start with wire.go, which says how each message travels, then game.go, the loop.
 // The browser's side is in src.
