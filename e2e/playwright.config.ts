@@ -15,8 +15,9 @@ export default defineConfig({
   workers: 2,
   retries: 0,
   forbidOnly: true,
-  timeout: 60_000,
-  expect: { timeout: 10_000 },
+  // These only end a test that has failed, so they allow for a busy machine and for building a Go program.
+  timeout: 120_000,
+  expect: { timeout: 30_000 },
   reporter: "list",
   projects: [
     {

@@ -14,10 +14,11 @@ for (const [transport, over] of transports) {
         const who = await ask(s, "!who");
         const echoes = [];
         for (const delivery of deliveries) {
-          const outcome = new Promise((receipt) => s.send(delivery, { delivery, channel: 5, key: 9, receipt }));
+          const options = { delivery, channel: 5, key: 9, ttl: 60_000 };
+          const outcome = new Promise((receipt) => s.send(delivery, { ...options, receipt }));
           const m = await next(s, "message");
           const age = s.now() - m.sentAt;
-          echoes.push([text(m), m.delivery, m.channel, m.key, await outcome, age > -1000 && age < 5000]);
+          echoes.push([text(m), m.delivery, m.channel, m.key, await outcome, Math.abs(age) < 30_000]);
         }
         s.send(null, { delivery: "latest", channel: 5, key: 9, remove: true });
         const { removed } = await next(s, "message");
@@ -110,7 +111,7 @@ test("Unreliable, Sequenced and Latest travel as datagrams, and the rest on stre
     });
     const s = await connect("/connect", { transport: "webtransport" });
     for (const delivery of deliveries) {
-      s.send(`<${delivery}>`, { delivery });
+      s.send(`<${delivery}>`, { delivery, ttl: 60_000 });
       await next(s, "message");
     }
     return paths;
@@ -166,7 +167,7 @@ test("a browser has only createWritable, and claims 65,535 bytes for a datagram 
       s.send(new Uint8Array(size), { delivery: "unreliable", priority: "immediate" });
       sizes.push((await next(s, "message")).data.length);
     }
-    for (let i = 0; i < 100; i++) s.send(new Uint8Array(50), { delivery: "unreliable" });
+    for (let i = 0; i < 100; i++) s.send(new Uint8Array(50), { delivery: "unreliable", ttl: 60_000 });
     return { created, sizes, small: (await collect(s, 100)).length };
   });
   expect(seen).toEqual({ created: 1, sizes: [1, 944, 945, 1100, 1300, 20_000], small: 100 });

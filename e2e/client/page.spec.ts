@@ -34,7 +34,7 @@ for (const [transport, over] of transports) {
 }
 
 test("a tab whose timers run once a minute stays connected, and Immediate leaves at once", async ({ page, launch }) => {
-  await open(page, (await launch("-silence", "1500ms")).url);
+  await open(page, (await launch()).url);
   const seen = await page.evaluate(async (transports) => {
     const native = setTimeout;
     Object.assign(globalThis, { setTimeout: (f: () => void, _: number, ...args: []) => native(f, 60_000, ...args) });
@@ -43,7 +43,7 @@ test("a tab whose timers run once a minute stays connected, and Immediate leaves
         const s = await connect("/connect", { transport });
         const events: string[] = [];
         s.on("suspend", ({ reason }) => events.push(reason));
-        await new Promise((resolve) => native(resolve, 3500));
+        await new Promise((resolve) => native(resolve, 6000)); // past the silence timeout
         const before = s.stats().bytesSent;
         const echo = ask(s, "now");
         return { events, leftAtOnce: s.stats().bytesSent > before, echo: await echo, state: s.state };

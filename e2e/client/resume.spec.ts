@@ -65,7 +65,7 @@ test("streams stop while datagrams flow: it is noticed, and resumed on WebSocket
   const seen = await page.evaluate(async () => {
     let stopped = false;
     tap((direction, path, bytes) => (stopped && direction === "outgoing" && path === "stream" ? undefined : bytes));
-    const s = await connect("/connect", { fallbackDelay: 4000, stallTimeout: 1000 });
+    const s = await connect("/connect", { fallbackDelay: 4000, stallTimeout: 3000 });
     const before = s.transport;
     const suspended = next(s, "suspend");
     stopped = true;

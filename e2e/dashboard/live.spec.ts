@@ -89,15 +89,16 @@ test.describe("with 1,000 sessions", () => {
 
   test("the table sorts, filters and pages, and a row keeps its focus", async ({ page, open, player }) => {
     await open("");
-    await expect(stat(page, "websocket")).toHaveText("1,000", { timeout: 30_000 });
+    await expect(page.locator("#groups")).toContainText("Open 1,000", { timeout: 60_000 });
     const names = page.locator("[data-session] bdi");
+    const name = await names.nth(3).innerText();
     await names.nth(3).locator("..").focus();
     await names.nth(3).selectText();
     const scrolled = await page.evaluate(() => scrollY);
     await player("Newcomer");
     await expect(names.first()).toHaveText("Newcomer");
-    await expect(page.locator(":focus")).toHaveText("bot 996");
-    expect([await selection(page), await page.evaluate(() => scrollY)]).toEqual(["bot 996", scrolled]);
+    await expect(page.locator(":focus")).toHaveText(name);
+    expect([await selection(page), await page.evaluate(() => scrollY)]).toEqual([name, scrolled]);
 
     await page.getByRole("link", { name: "Session", exact: true }).click();
     await expect(names.nth(1)).toHaveText("bot 000");

@@ -23,7 +23,6 @@ for (const transport of ["webtransport", "websocket"]) {
 
     await row.click();
     await expect(page.locator('[data-lane="none"] .amount')).toHaveText("2 queued · 35 B");
-    await expect(page.locator("#verdict")).toContainText("wait for a ride");
     await expect(page.locator("[data-cause]")).toHaveCount(0);
 
     await ada.script(

@@ -122,7 +122,10 @@ test.describe("on a phone", () => {
     await screen.send("Input.dispatchTouchEvent", { type: "touchMove", touchPoints: [{ x: 100, y: 330 }] });
     await expect.poll(async () => (await placeOf(page, "Thumb")).y, often).toBeGreaterThan(from.y + 50);
     await screen.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
-    await page.touchscreen.tap(100, 250);
-    await page.locator("#ammo .spent").waitFor();
+    // A round is reloaded in 700 ms, so one look can miss it.
+    await expect(async () => {
+      await page.touchscreen.tap(100, 250);
+      await page.locator("#ammo .spent").first().waitFor({ timeout: 1000 });
+    }).toPass();
   });
 });

@@ -26,7 +26,7 @@ const test = base.extend<{ udp: boolean; site: string }>({
     });
     try {
       const url = `http://localhost:${port}`;
-      await expect(() => request.get(url)).toPass({ timeout: 10_000 });
+      await expect(() => request.get(url)).toPass();
       await use(url);
     } finally {
       nginx.kill("SIGKILL");

@@ -53,9 +53,11 @@ test("two gateways share a room through restarts of NATS and the backend, and a 
   await test.step("NATS restarts: the loss is reported, and the room mends", async () => {
     await nats.stop("SIGKILL");
     await sees(near, "gap backend-absent");
-    await far.evaluate(
-      `session.send("lost", { channel: 2 }), session.send("kept", { delivery: "latest", channel: 2 })`,
-    );
+    // The receipt shows that the gateway took it while NATS was away.
+    await far.evaluate(`new Promise((receipt) => {
+      session.send("kept", { delivery: "latest", channel: 2 });
+      session.send("lost", { channel: 2, receipt });
+    })`);
     await sees(near, "gap from-peers", "leave Far gateway-lost", "leave Blue gateway-lost");
     expect((await fetch(`${one.url}/readyz`)).status).toBe(503);
     await forget(near);

@@ -22,7 +22,7 @@ test("cursors are shared with no server code @firefox", async ({ context }) => {
   await expect(first.locator(".cursor")).toHaveCount(0);
 
   await first.close();
-  await expect(late.locator(".cursor")).toHaveCount(0, { timeout: 20_000 });
+  await expect(late.locator(".cursor")).toHaveCount(0);
   await expect(late.getByRole("status")).toContainText("1 in");
   await expect(elsewhere.getByRole("status")).toContainText("1 in “é”");
 

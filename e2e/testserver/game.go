@@ -37,7 +37,9 @@ func (g *game) onMessage(s *gateway.Session, m session.Message) {
 	if command, ok := strings.CutPrefix(string(m.Data), "!"); ok {
 		err = obey(s, command)
 	} else {
-		err = s.Send(m.Data, m.Options())
+		o := m.Options()
+		o.TTL = time.Minute // a busy machine must not make an echo expire
+		err = s.Send(m.Data, o)
 	}
 	if err != nil && !errors.Is(err, session.ErrClosed) {
 		log.Print("ERROR ", err)

@@ -36,7 +36,6 @@ func run() error {
 	origins := flag.String("origins", "", "foreign origins to allow, apart by spaces")
 	rotating := flag.Bool("rotating", false, "serve /rotating, whose certificate POST /rotate replaces")
 	flag.StringVar(&cfg.ResumeURL, "resume-url", "", "where clients resume")
-	flag.DurationVar(&cfg.Tuning.SilenceTimeout, "silence", 0, "how long a connection may be silent")
 	flag.Parse()
 	cfg.Origins = strings.Fields(*origins)
 
