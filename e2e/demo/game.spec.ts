@@ -86,6 +86,17 @@ test("the policy and the number of bots change while it runs", async ({ open }) 
   await expect(page.locator("#scores li")).toHaveCount(1);
 });
 
+test("a player who holds a key walks on after a resume", async ({ open, demo, request }) => {
+  const page = await open("/?name=Walker&transport=websocket");
+  const x = async () => (await placeOf(page, "Walker")).x;
+  const from = await x();
+  const session = await page.locator("#my-session").getAttribute("href");
+  await page.keyboard.down("d");
+  await expect.poll(x, often).toBeGreaterThan(from);
+  await request.post(`${demo.url}${session}/cut`);
+  await expect.poll(x, often).toBeGreaterThan((await x()) + 300); // further than what was on its way
+});
+
 test("the browser code in docs/interest.md reads the demo's entities", async ({ open }) => {
   const manual = readFileSync(new URL("../../docs/interest.md", import.meta.url), "utf8");
   const page = await open("/lab");

@@ -5,7 +5,17 @@ import { drawMap, drawMinimap, type Scene, viewOf } from "./draw.js";
 import { listen } from "./input.js";
 import { byId, join } from "./page.js";
 import { showAmmo, showChat, showKnown, showScores, showSettings, toast } from "./panel.js";
-import { fireInput, moveInput, type Notice, parseJSON, routes, type Score, type Settings, viewInput } from "./wire.js";
+import {
+  fireInput,
+  moveInput,
+  type Notice,
+  type Point,
+  parseJSON,
+  routes,
+  type Score,
+  type Settings,
+  viewInput,
+} from "./wire.js";
 import { World } from "./world.js";
 
 const stage = byId<HTMLCanvasElement>("stage");
@@ -54,8 +64,15 @@ function send(data: string | Int8Array, options: SendOptions): void {
   if (session.state !== "closed") session.send(data, options);
 }
 
+let moving: Point = { x: 0, y: 0 };
+function move(direction: Point): void {
+  moving = direction;
+  send(moveInput(direction), routes.input);
+}
+session.on("resume", () => move(moving)); // the server halted this player meanwhile
+
 listen(stage, {
-  move: (direction) => send(moveInput(direction), routes.input),
+  move,
   fire: (direction) => send(fireInput(direction), routes.input),
   chat: () => chatBox.focus(),
 });
