@@ -134,6 +134,7 @@ export interface PeerEvent {
   peer?: number;
   identity?: string;
   room?: string;
+  /** Why a peer left, or where a gap is. */
   reason?: string;
 }
 

@@ -35,12 +35,14 @@ export function newInbox(wake: () => void): Inbox {
     on(name, listener) {
       oneOf("event", name, events);
       expect(typeof listener === "function", "listener", "a function");
-      listeners[name] = [...listeners[name], listener];
+      // A function may be added twice, and each undo is for one of them.
+      const added: Listener = (value) => listener(value);
+      listeners[name] = [...listeners[name], added];
       entries = parked.splice(0).concat(entries.slice(cursor));
       cursor = 0;
       wake();
       return () => {
-        listeners[name] = listeners[name].filter((other) => other !== listener);
+        listeners[name] = listeners[name].filter((other) => other !== added);
       };
     },
     dispatch(consume) {

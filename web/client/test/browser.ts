@@ -1,7 +1,7 @@
 // Stands in for a browser and a gateway, on a virtual clock. Real ones are in e2e/client.
 
 import { CloseError } from "../src/api.ts";
-import { connect } from "../src/index.ts";
+import * as source from "../src/index.ts";
 import { sendOptions } from "../src/options.ts";
 import { newConfig } from "../src/protocol/config.ts";
 import { attach, deadline, newEndpoint } from "../src/protocol/endpoint.ts";
@@ -17,7 +17,7 @@ export const openTime = 10;
 let gateways = 0;
 
 /** A readable stream, and the function that feeds it. */
-function source() {
+function feed() {
   const controllers = [];
   const stream = new ReadableStream({ start: (controller) => controllers.push(controller) });
   return { stream, push: (value) => controllers[0].enqueue(value) };
@@ -103,12 +103,12 @@ function fakeWebSocket(gateway) {
 function fakeWebTransport(gateway) {
   return class {
     constructor(url) {
-      const [datagrams, control, streams] = [source(), source(), source()];
+      const [datagrams, control, streams] = [feed(), feed(), feed()];
       const lanes = { [laneDatagram]: datagrams, [laneControl]: control };
       const link = {
         give(lane, bytes) {
           if (!lanes[lane]) {
-            lanes[lane] = source();
+            lanes[lane] = feed();
             streams.push(lanes[lane].stream);
           }
           // A stream's chunks may end anywhere.
@@ -129,7 +129,7 @@ function fakeWebTransport(gateway) {
   };
 }
 
-export function browser(t) {
+export function browser(t, connect = source.connect) {
   const gateway = new Gateway();
   const page = Object.assign(new EventTarget(), { errors: [] });
   t.mock.timers.enable({ apis: ["setTimeout", "Date"] });

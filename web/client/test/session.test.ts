@@ -101,6 +101,19 @@ test("a listener or receipt that throws is reported, and the rest still run", as
   );
 });
 
+test("an undo removes its own listener, though the same function was added again", async (t) => {
+  const { s, gateway, pass } = await connected(t);
+  const got = [];
+  const listener = (m) => got.push(text(m));
+  const undo = s.on("message", listener);
+  s.on("message", listener);
+  undo();
+  undo();
+  gateway.send("once");
+  await pass(10);
+  assert.deepEqual(got, ["once"]);
+});
+
 test("bad arguments are named, and the session lives", async (t) => {
   const { s } = await connected(t);
   for (const [call, message] of [
