@@ -84,7 +84,8 @@ func BenchmarkCost(b *testing.B) {
 			for unit, values := range map[string][]float64{"bare-ms/s": bare, "mounted-%": mounted, "open-%": open, "page-ms": r.pageTimes} {
 				slices.Sort(values)
 				b.ReportMetric(values[len(values)/2], unit)
-				b.Logf("%s: quartiles %.1f to %.1f", unit, values[len(values)/4], values[len(values)*3/4])
+				// A failed benchmark shows its log, and not its metrics.
+				b.Logf("%s: median %.1f, quartiles %.1f to %.1f", unit, values[len(values)/2], values[len(values)/4], values[len(values)*3/4])
 			}
 			if added := open[len(open)/2]; added > 5 && len(open) >= 10 {
 				b.Errorf("an open dashboard adds %.1f%%, and the target is 5%%", added)

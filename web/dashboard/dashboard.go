@@ -15,8 +15,6 @@ import (
 	"github.com/piggyback/piggyback/gateway"
 )
 
-//go:generate go tool templ generate
-
 const keptTotals = 121 // two minutes
 
 // Dashboard is an [http.Handler], to be mounted at Config.Prefix plus "/". It is
