@@ -165,6 +165,8 @@ func TestTheEmbeddedNATSCanBeShared(t *testing.T) {
 	first := startServe(t, "--dev", "--backend", "all")
 	wantGet(t, first.url+"/readyz", 503, "no backend")
 	wantGet(t, first.admin+"/metrics", 200, "piggyback_bridge_ready 0")
+	wantGet(t, first.admin+"/metrics", 200, "# TYPE piggyback_bridge_rooms gauge")
+	wantGet(t, first.admin+"/metrics", 200, "# TYPE piggyback_bridge_dropped_total counter")
 	wantGet(t, first.admin+"/metrics", 200, `piggyback_bridge_gaps_total{reason="to-backend"} 0`)
 	url := regexp.MustCompile(`nats://127\.0\.0\.1:\d+`).FindString(first.stdout.String())
 	wantGet(t, startServe(t, "--dev", "--nats", url).url+"/readyz", 200, "ok")
