@@ -97,9 +97,9 @@ type Limits struct {
 	// HelloTimeout is how long a connection may take to say hello, and Authenticate
 	// to answer. Default: 5 s. [session.CodeHelloTimeout].
 	HelloTimeout time.Duration
-	// Streams is how many a WebTransport client may open: one for each ordered
-	// channel that it uses, and up to five more. Default: 38, which is all that the
-	// protocol has. [session.CodeTooManyStreams].
+	// Streams is how many a WebTransport client may open besides the one for its close:
+	// one for each ordered channel that it uses, and up to five more. Default: 38, which
+	// is all that the protocol has. [session.CodeTooManyStreams].
 	Streams int
 	// MessageRate and ByteRate bound what one client sends in a second, with bursts
 	// of three seconds' worth, or as many as it was out of reach. Defaults: 10,000

@@ -3,6 +3,7 @@ package gateway_test
 import (
 	"context"
 	"errors"
+	"io"
 	"math"
 	"net"
 	"net/http"
@@ -62,10 +63,19 @@ func TestConnectionThatNeverSaysHello(t *testing.T) {
 	onBoth(t, func(t *testing.T, transport session.Transport) {
 		w := serve(t, gateway.Config{})
 		r := w.dialRaw(transport, nil)
+		answer := r.answer
 		if transport == session.WebTransport {
-			r.send(0x31) // a stream does not exist until its first byte
+			stream, err := r.wt.OpenStream()
+			must(t, err)
+			_, err = stream.Write([]byte{0x31}) // a stream does not exist until its first byte
+			must(t, err)
+			answer = func() (protocol.Welcome, error) {
+				frame, err := io.ReadAll(stream)
+				must(t, err)
+				return protocol.ParseWelcome(frame)
+			}
 		}
-		_, err := r.answer()
+		_, err := answer()
 		wantCode(t, err, session.CodeHelloTimeout)
 		if pass(2 * time.Second); w.Stats().Handshakes != 0 {
 			t.Error("the connection is still counted")
@@ -121,7 +131,7 @@ func TestOneAddressCannotHoldEveryTCPConnection(t *testing.T) {
 func TestStreamLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := serve(t, gateway.Config{Limits: gateway.Limits{Streams: 4}}).connect(session.WebTransport)
-		for channel := range 5 {
+		for channel := range 6 { // one stream is allowed for the close
 			p.wantOpen(t)
 			must(t, p.Send(nil, session.Options{Channel: channel}))
 			pass(time.Second)

@@ -33,6 +33,24 @@ for (const [transport, over] of transports) {
   });
 }
 
+for (const stream of [true, false]) {
+  test(`a leaving page says goodbye where beacons are blocked, ${stream ? "with" : "without"} an open stream`, async ({
+    page,
+    server,
+  }) => {
+    const id = await page.evaluate(async (stream) => {
+      navigator.sendBeacon = () => true;
+      const s = await connect("/connect", { transport: "webtransport" });
+      s.send("hi", { delivery: stream ? "ordered" : "latest" });
+      await next(s, "message");
+      if (stream) s.send("last", { priority: "none" });
+      return s.id;
+    }, stream);
+    await page.goto("about:blank");
+    await expect.poll(async () => (await state(server)).closes[id]).toBe("normal");
+  });
+}
+
 test("a tab whose timers run once a minute stays connected, and Immediate leaves at once", async ({ page, launch }) => {
   await open(page, (await launch()).url);
   const seen = await page.evaluate(async (transports) => {

@@ -19,7 +19,7 @@ const (
 	StreamLanes = laneEvents + 1
 	// LaneDatagram is the lane that may lose, repeat and reorder its batches.
 	LaneDatagram = StreamLanes
-	// LaneControl stands for the stream that the hello opened.
+	// LaneControl carries the greetings and the close, none of which waits for another lane.
 	LaneControl = LaneDatagram + 1
 )
 

@@ -53,9 +53,3 @@ func (r *frameReader) next(one bool) ([]byte, error) {
 		}
 	}
 }
-
-// shrink frees the space that a large frame took. It leaves enough for the next
-// read, since allocating there would double an idle reader's stack.
-func (r *frameReader) shrink() {
-	r.buf, r.used = append(make([]byte, 0, minRead), r.buf[r.used:]...), 0
-}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -13,6 +14,9 @@ import (
 	"github.com/piggyback/piggyback/internal/protocol"
 	"github.com/piggyback/piggyback/session"
 )
+
+// idleAfter lies between the gaps of a game's datagrams and those of heartbeats.
+const idleAfter = time.Second
 
 // QUICConfig returns the settings for an end that accepts this many lanes, and
 // finds a connection dead after silence.
@@ -24,7 +28,7 @@ func QUICConfig(lanes int, silence time.Duration) *quic.Config {
 		// The protocol's own liveness comes first, and says more.
 		MaxIdleTimeout:     max(30*time.Second, 2*silence),
 		MaxIncomingStreams: 4,
-		// HTTP/3 has streams of its own, and one lane too many earns a close code.
+		// HTTP/3 and the close have streams of their own, and one too many earns a close code.
 		MaxIncomingUniStreams: int64(lanes) + 8,
 		// Streams are read at once, so these bound only what waits behind a loss.
 		MaxStreamReceiveWindow:     2 << 20,
@@ -38,102 +42,135 @@ func WebTransportConfig() *webtransport.Config {
 	return &webtransport.Config{MaxIncomingStreams: 16, MaxIncomingUniStreams: 100, MaxIncomingData: 1 << 50}
 }
 
-// webTransport carries the greeting and the close on the one bidirectional
-// stream, each other lane on a unidirectional stream, and the rest in datagrams.
+// webTransport carries the greetings on the one bidirectional stream, the close and
+// each stream lane on a unidirectional stream, and the rest in datagrams.
 type webTransport struct {
 	session  *webtransport.Session
 	quic     *quic.Conn
 	maxLanes int
-	control  frameReader
-	writers  [protocol.LaneControl + 1]*streamWriter
+	writers  []*streamWriter // by lane
+
+	// The halves of the greeting stream, until each has been used. It then ends, which
+	// spares the session a reader.
+	greetingIn  *frameReader
+	greetingOut io.WriteCloser
 }
 
-// OpenWebTransport opens the control stream as the client, or awaits it as the
-// gateway. The result owns qc, and accepts maxLanes streams from the peer.
+// OpenWebTransport opens the greeting stream as the client, or awaits it as the
+// gateway. The result owns qc, and accepts maxLanes streams from the peer, and one for
+// its close.
 func OpenWebTransport(ctx context.Context, s *webtransport.Session, qc *quic.Conn, client bool, maxLanes int) (Conn, error) {
 	w := &webTransport{session: s, quic: qc, maxLanes: maxLanes}
 	open := s.AcceptStream
 	if client {
 		open = s.OpenStreamSync
 	}
-	control, err := open(ctx)
+	stream, err := open(ctx)
 	if err != nil {
 		w.Close()
 		return nil, err
 	}
-	w.control.stream = control
-	w.writers[protocol.LaneControl] = &streamWriter{stream: control, failed: w.Close}
+	w.greetingIn, w.greetingOut = &frameReader{stream: stream}, stream
 	return w, nil
 }
 
 func (*webTransport) Transport() session.Transport { return session.WebTransport }
 
 func (w *webTransport) Greeting() ([]byte, error) {
-	frame, err := w.control.next(true)
-	frame = bytes.Clone(frame)
-	w.control.shrink()
-	return frame, err
+	frame, err := w.greetingIn.next(true)
+	return bytes.Clone(frame), err
 }
 
 func (w *webTransport) Read(receive func([]byte), failed func(error)) {
-	go func() { failed(w.control.forward(receive)) }()
-	go func() {
-		for {
-			datagram, err := w.session.ReceiveDatagram(context.Background())
-			if err != nil {
-				return // the control stream reports it, after what it still holds
-			}
-			receive(datagram)
+	go readStream(w.greetingIn, receive, failed)
+	w.greetingIn = nil
+	go w.readDatagrams(receive, failed)
+	go w.acceptStreams(receive, failed)
+}
+
+// readDatagrams hands over to a new goroutine when the peer is idle, since Go never
+// shrinks a stack that receive has grown back to its first size.
+func (w *webTransport) readDatagrams(receive func([]byte), failed func(error)) {
+	for waited := time.Duration(0); waited < idleAfter; {
+		began := time.Now()
+		datagram, err := w.session.ReceiveDatagram(context.Background())
+		if err != nil {
+			failed(err)
+			return
 		}
-	}()
-	go func() {
-		for lanes := 0; ; lanes++ {
-			stream, err := w.session.AcceptUniStream(context.Background())
-			if err != nil {
-				return
-			}
-			if lanes == w.maxLanes {
-				failed(&session.CloseError{
-					Code:   session.CodeTooManyStreams,
-					Reason: fmt.Sprintf("more than %d streams were opened", w.maxLanes),
-				})
-				return
-			}
-			go func() {
-				// A lane that merely ends shows as a stall, if it was needed.
-				if err := (&frameReader{stream: stream}).forward(receive); isPeerFault(err) {
-					failed(err)
-				}
-			}()
+		waited = time.Since(began)
+		receive(datagram)
+	}
+	go w.readDatagrams(receive, failed)
+}
+
+func (w *webTransport) acceptStreams(receive func([]byte), failed func(error)) {
+	for lanes := 0; ; lanes++ {
+		stream, err := w.session.AcceptUniStream(context.Background())
+		if err != nil {
+			return // readDatagrams reports it
 		}
-	}()
+		if lanes > w.maxLanes {
+			failed(&session.CloseError{
+				Code:   session.CodeTooManyStreams,
+				Reason: fmt.Sprintf("streams were opened for more than %d lanes", w.maxLanes),
+			})
+			return
+		}
+		go readStream(&frameReader{stream: stream}, receive, failed)
+	}
+}
+
+// readStream passes over a stream's mere end. That shows as a stall, if the stream was needed.
+func readStream(r *frameReader, receive func([]byte), failed func(error)) {
+	if err := r.forward(receive); isPeerFault(err) {
+		failed(err)
+	}
 }
 
 // Write makes its calls back to back, so that they leave as one packet.
-func (w *webTransport) Write(out *protocol.Output) error {
+func (w *webTransport) Write(out *protocol.Output) (err error) {
 	var deadline time.Time
 	for lane, frames := range out.All {
-		if lane == protocol.LaneDatagram {
-			if err := w.session.SendDatagram(frames); err != nil {
-				return err
+		switch {
+		case lane == protocol.LaneDatagram:
+			err = w.session.SendDatagram(frames)
+		case w.greetingOut != nil:
+			err = w.greet(frames)
+		default:
+			if deadline.IsZero() {
+				deadline = time.Now().Add(inlineWait)
 			}
-			continue
+			err = w.writeLane(lane, frames, deadline)
 		}
-		if w.writers[lane] == nil {
-			stream, err := w.session.OpenUniStream()
-			if err != nil {
-				return err
-			}
-			w.writers[lane] = &streamWriter{stream: stream, failed: w.Close}
-		}
-		if deadline.IsZero() {
-			deadline = time.Now().Add(inlineWait)
-		}
-		if err := w.writers[lane].write(frames, deadline); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *webTransport) greet(frame []byte) error {
+	stream := w.greetingOut
+	w.greetingOut = nil
+	if _, err := stream.Write(frame); err != nil {
+		return err
+	}
+	return stream.Close()
+}
+
+func (w *webTransport) writeLane(lane int, frames []byte, deadline time.Time) error {
+	for len(w.writers) <= lane {
+		w.writers = append(w.writers, nil)
+	}
+	if w.writers[lane] == nil {
+		stream, err := w.session.OpenUniStream()
+		if err != nil {
+			return err
+		}
+		w.writers[lane] = &streamWriter{stream: stream, failed: w.Close}
+	}
+	return w.writers[lane].write(frames, deadline)
 }
 
 func (w *webTransport) Close() {

@@ -46,6 +46,7 @@ const { code: client } = await minify(outputFiles[0].text, {
   ecma: 2022,
   compress: {
     passes: 3,
+    unsafe: true, // it only trusts the built-in classes to be the standard ones
     pure_getters: true,
     unsafe_arrows: true,
     lhs_constants: false,

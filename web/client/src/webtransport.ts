@@ -23,23 +23,27 @@ export function openWebTransport(url: string, hashes?: string[]): Link {
   const datagrams = session.datagrams as WebTransportDatagramDuplexStream & Datagrams;
   const writers: Promise<WritableStreamDefaultWriter>[] = [];
   let welcomed = false;
+  let farewell = Promise.resolve();
 
   const fail = (cause: unknown) => link.events.onEnd?.(`WebTransport failed: ${explain(cause)}`);
 
   /** It does not wait for the browser: the pacer bounds what can pile up here. */
   const write = (lane: number, bytes: Bytes) => {
     writers[lane] ??= openLane(lane).then((stream) => stream.getWriter());
-    writers[lane].then((writer) => writer.write(bytes)).catch(fail);
+    return writers[lane].then((writer) => writer.write(bytes)).catch(fail);
   };
 
-  const openLane = async (lane: number): Promise<WritableStream> => {
-    if (lane < laneDatagram) return session.createUnidirectionalStream();
-    if (lane === laneDatagram) return datagrams.createWritable?.() ?? datagrams.writable;
+  const openLane = async (lane: number): Promise<WritableStream> =>
+    lane === laneDatagram ? (datagrams.createWritable?.() ?? datagrams.writable) : session.createUnidirectionalStream();
+
+  const greet = async (hello: Bytes) => {
     datagrams.incomingHighWaterMark = datagrams.incomingMaxBufferedDatagrams = datagramQueue;
     datagrams.outgoingHighWaterMark = datagrams.outgoingMaxBufferedDatagrams = datagramQueue;
-    const control = await session.createBidirectionalStream();
-    readFrames(control.readable).then(() => fail("closed"));
-    return control.writable;
+    const stream = await session.createBidirectionalStream();
+    const writer = stream.writable.getWriter();
+    readFrames(stream.readable);
+    await writer.write(hello);
+    await writer.close();
   };
 
   const read = async <T>(stream: ReadableStream<T>, take: (value: T) => void) => {
@@ -76,15 +80,17 @@ export function openWebTransport(url: string, hashes?: string[]): Link {
   const link: Link = {
     transport: "webtransport",
     events: {},
-    greet: (hello) => write(laneControl, hello),
+    greet: (hello) => greet(hello).catch(fail),
     put(out) {
-      for (const { lane, start, end } of out.chunks) write(lane, out.data.slice(start, end));
+      for (const { lane, start, end } of out.chunks) {
+        const bytes = out.data.slice(start, end);
+        write(lane, bytes);
+        // A page that is going has no time to open a stream, so the close also takes a way that is open.
+        if (lane === laneControl) farewell = write(0 in writers ? 0 : laneDatagram, bytes);
+      }
     },
-    // Writes that have been made get to the browser first. Firefox throws if the session has not opened yet.
-    hangUp: () =>
-      Promise.resolve()
-        .then(() => session.close())
-        .catch(fail),
+    // The close gets to the browser first. Firefox throws if the session has not opened yet.
+    hangUp: () => farewell.then(() => session.close()).catch(fail),
   };
   session.ready.then(() => link.events.onOpen?.(), fail);
   session.closed.then(() => fail("closed"), fail);

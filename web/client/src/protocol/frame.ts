@@ -9,7 +9,7 @@ export const laneReliable = 32;
 export const laneEvents = 37;
 /** The lane that may lose, repeat and reorder its batches. Those below it have a stream each. */
 export const laneDatagram = 38;
-/** Stands for the stream that the hello opened. */
+/** Carries the close, which waits for no other lane. */
 export const laneControl = 39;
 
 // A frame's type is a lane, or one of these.
