@@ -25,8 +25,10 @@ check-sources:
 	$(MAKE) -j1 lint check-generated check-promised test-client test-churn
 
 # The linter runs vet, and compiles the packages that have no tests.
+GO_TEST = CGO_ENABLED=1 go test -race -vet=off $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
 test-go:
-	CGO_ENABLED=1 go test -race -vet=off $$(go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...)
+	$(GO_TEST)
+	cd bench && $(GO_TEST)
 
 # 10,000 sessions. The race detector would take five times as long, so test-go runs a tenth of them.
 test-churn:
