@@ -47,7 +47,7 @@ func main() {
 
 	var r runner
 	flag.IntVar(&r.runs, "runs", 3, "how often each trial runs; those of rooms, three times as often")
-	flag.Func("only", "run only the trials whose names match this `regexp`", func(s string) (err error) {
+	flag.Func("only", "run only the trials whose names match this `regexp`, and judge no target", func(s string) (err error) {
 		r.only, err = regexp.Compile(s)
 		return err
 	})
@@ -114,6 +114,9 @@ func (r *runner) runAll(chosen []workload, save bool) error {
 		fmt.Printf("\n== %s: median (range) of %d runs\n\n", w.name, r.runs)
 		result, began := &report.Result{Workload: w.name, Machine: machine()}, time.Now()
 		err := w.run(&r, result)
+		if r.only != nil {
+			result.Targets = nil // they would compare with trials that did not run
+		}
 		if err == nil {
 			result.Print(os.Stdout)
 			fmt.Printf("%s took %v\n", w.name, time.Since(began).Round(time.Second))
