@@ -15,6 +15,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/quic-go/webtransport-go"
+
 	"github.com/piggyback/piggyback/gateway"
 	"github.com/piggyback/piggyback/gateway/client"
 	"github.com/piggyback/piggyback/internal/protocol"
@@ -278,6 +280,22 @@ func TestGoodbyeBeacon(t *testing.T) {
 			t.Errorf("%q, %v", events, err)
 		}
 	})
+}
+
+func TestOnlyWebTransportCodeOneIsAGoodbye(t *testing.T) {
+	for code, want := range []string{"suspend", "close", "suspend"} {
+		synctest.Test(t, func(t *testing.T) {
+			w := serve(t, gateway.Config{})
+			r := w.dialRaw(session.WebTransport, nil)
+			welcome := r.open()
+			must(t, r.wt.CloseWithError(webtransport.SessionErrorCode(code), ""))
+			pass(500 * time.Millisecond)
+			events, err := w.record(welcome.ID).history()
+			if !slices.Equal(events, []string{"connect", want}) || want == "close" && err != nil {
+				t.Errorf("code %d: %q, %v", code, events, err)
+			}
+		})
+	}
 }
 
 func TestCloseThatCannotDeliverIsNotNormal(t *testing.T) {

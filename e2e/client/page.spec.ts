@@ -51,6 +51,17 @@ for (const stream of [true, false]) {
   });
 }
 
+test("a leaving page says goodbye though its beacon and its last writes are lost", async ({ page, server }) => {
+  const id = await page.evaluate(async () => {
+    navigator.sendBeacon = () => true;
+    const s = await connect("/connect", { transport: "webtransport" });
+    WritableStreamDefaultWriter.prototype.write = async () => {};
+    return s.id;
+  });
+  await page.goto("about:blank");
+  await expect.poll(async () => (await state(server)).closes[id]).toBe("normal");
+});
+
 test("a tab whose timers run once a minute stays connected, and Immediate leaves at once", async ({ page, launch }) => {
   await open(page, (await launch()).url);
   const seen = await page.evaluate(async (transports) => {

@@ -101,6 +101,7 @@ func (l *link) failed(err error) {
 		case s.link == l && blamed:
 			s.endpoint.Abort(now, why)
 		case s.link == l:
+			s.leaving = s.leaving || errors.Is(err, errLeft)
 			s.lose(now, err)
 		case l.lingering != nil && l.lingering.Stop():
 			go l.close()

@@ -3,6 +3,7 @@ package transport
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -17,6 +18,11 @@ import (
 
 // idleAfter lies between the gaps of a game's datagrams and those of heartbeats.
 const idleAfter = time.Second
+
+// codeLeft, in the close of a WebTransport session, is the goodbye of a page that is going away.
+const codeLeft = 1
+
+var errLeft = errors.New("the page has gone")
 
 // QUICConfig returns the settings for an end that accepts this many lanes, and
 // finds a connection dead after silence.
@@ -95,13 +101,24 @@ func (w *webTransport) readDatagrams(receive func([]byte), failed func(error)) {
 		began := time.Now()
 		datagram, err := w.session.ReceiveDatagram(context.Background())
 		if err != nil {
-			failed(err)
+			failed(w.explain(err))
 			return
 		}
 		waited = time.Since(began)
 		receive(datagram)
 	}
 	go w.readDatagrams(receive, failed)
+}
+
+// explain returns errLeft if that is why the session ended, and otherwise err. Only
+// the calls for streams tell the peer's code.
+func (w *webTransport) explain(err error) error {
+	<-w.session.Context().Done()
+	_, cause := w.session.AcceptUniStream(w.session.Context())
+	if closed, ok := errors.AsType[*webtransport.SessionError](cause); ok && closed.ErrorCode == codeLeft {
+		return errLeft
+	}
+	return err
 }
 
 func (w *webTransport) acceptStreams(receive func([]byte), failed func(error)) {

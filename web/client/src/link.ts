@@ -10,6 +10,9 @@ export interface LinkEvents {
   onEnd?(reason: string): void;
 }
 
+/** As the close code of a WebTransport session, it says that the page has gone. */
+export const codeLeft = 1;
+
 /** One connection. */
 export interface Link {
   readonly transport: Transport;
@@ -18,7 +21,8 @@ export interface Link {
   greet(hello: Bytes): void;
   /** Sends a poll's output, and keeps no reference to it. */
   put(out: Output): void;
-  hangUp(): void;
+  /** WebTransport gives the gateway closeCode. */
+  hangUp(closeCode?: number): void;
 }
 
 /** Closes a link, which then reports nothing more. */

@@ -3,7 +3,7 @@
 import { CloseError, type Session, type Transport } from "./api.js";
 import { type Adopt, avoidWebTransport, clock, dial, maxDelay } from "./dial.js";
 import { newInbox } from "./inbox.js";
-import { drop, type Link } from "./link.js";
+import { codeLeft, drop, type Link } from "./link.js";
 import { min, trunc } from "./math.js";
 import { checkCode, type Settings, sendOptions, whole } from "./options.js";
 import { abort, close, lingerTime } from "./protocol/close.js";
@@ -153,13 +153,13 @@ export function newSession(url: string, settings: Settings, first: Parameters<Ad
   const beacon = () => globalThis.navigator?.sendBeacon?.(url, JSON.stringify({ id, secret: welcome.secret }));
 
   const leavePage = () => {
-    const why = new CloseError("normal");
     session.flush();
-    lose(why);
+    lose(new CloseError("normal"));
     transmit();
     // A page that is going cannot wait for an answer, and its last write may never leave.
     beacon();
-    suspend(why.reason);
+    link?.hangUp(codeLeft);
+    suspend("");
   };
   globalThis.addEventListener?.("pagehide", leavePage);
 

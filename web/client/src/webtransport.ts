@@ -90,7 +90,7 @@ export function openWebTransport(url: string, hashes?: string[]): Link {
       }
     },
     // The close gets to the browser first. Firefox throws if the session has not opened yet.
-    hangUp: () => farewell.then(() => session.close()).catch(fail),
+    hangUp: (closeCode) => farewell.then(() => session.close({ closeCode })).catch(fail),
   };
   session.ready.then(() => link.events.onOpen?.(), fail);
   session.closed.then(() => fail("closed"), fail);
