@@ -86,6 +86,17 @@ test("the policy and the number of bots change while it runs", async ({ open }) 
   await expect(page.locator("#scores li")).toHaveCount(1);
 });
 
+test("an answer about the bots does not undo a policy that awaits its own", async ({ open }) => {
+  const page = await open("/");
+  await expect(page.locator("#scores li")).toHaveCount(1);
+  await page.getByLabel("Flag").evaluate((radio: HTMLInputElement) => {
+    radio.checked = true; // sends nothing, so no answer comes
+  });
+  await page.getByLabel("Bots").fill("3");
+  await expect(page.locator("#scores li")).toHaveCount(4);
+  await expect(page.getByLabel("Flag")).toBeChecked();
+});
+
 test("a player who holds a key walks on after a resume", async ({ open, demo, request }) => {
   const page = await open("/?name=Walker&transport=websocket");
   const x = async () => (await placeOf(page, "Walker")).x;

@@ -34,9 +34,11 @@ session.on("message", (m) => {
       return world.setActor(m);
     case "latest 1":
       return m.removed ? scores.delete(m.key) : scores.set(m.key, parseJSON(m.data));
-    case "latest 2":
+    case "latest 2": {
+      const before = settings;
       settings = parseJSON<Settings>(m.data);
-      return showSettings(settings);
+      return showSettings(settings, before);
+    }
     case "unreliable 0":
       return world.addShot(m);
     case "sequenced 0":

@@ -29,8 +29,10 @@ export function showAmmo(count: number): void {
   for (const [n, round] of [...rounds.children].entries()) round.classList.toggle("spent", n >= count);
 }
 
-export function showSettings({ policy, bots }: Settings): void {
-  byId<HTMLInputElement>(`policy-${policy}`).checked = true;
+/** Leaves alone what is as before, since the player may have changed that control and not been answered yet. */
+export function showSettings({ policy, bots }: Settings, before?: Settings): void {
+  if (policy !== before?.policy) byId<HTMLInputElement>(`policy-${policy}`).checked = true;
+  if (bots === before?.bots) return;
   byId<HTMLInputElement>("bots").valueAsNumber = bots;
   byId("bot-count").textContent = `${bots}`;
 }
